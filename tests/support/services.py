@@ -1,0 +1,1 @@
+"""Fixtures for the services of the test bed."""

@@ -1,0 +1,1 @@
+"""Flags in, calls down, results to display."""

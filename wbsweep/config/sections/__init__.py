@@ -1,0 +1,1 @@
+"""The sections of the defaults file, one for git and one for each target."""

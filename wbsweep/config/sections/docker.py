@@ -1,0 +1,12 @@
+"""The `docker` section of the defaults file."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from wbsweep.config.fields import doc
+
+
+@dataclass(frozen=True)
+class DockerSettings:
+    setup: Annotated[tuple[str, ...], doc("Further setup lines, for this target alone.")] = ()
+    submit: Annotated[str | None, doc("A submit command of your own, with placeholders.")] = None

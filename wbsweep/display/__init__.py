@@ -1,0 +1,1 @@
+"""Everything that people read: preview, diff, tables, progress and the HTML report."""

@@ -1,0 +1,1 @@
+"""The life of a launch: prepare, execute, survey, stop, resume, clean."""

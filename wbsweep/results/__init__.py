@@ -1,0 +1,1 @@
+"""Trials with their states and metrics, ranked and grouped."""

@@ -1,0 +1,1 @@
+"""The code of one commit, fixed for a launch's whole life."""

@@ -1,0 +1,1 @@
+"""The launch folder, as the launcher sees it."""
