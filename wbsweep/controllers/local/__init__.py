@@ -1,0 +1,1 @@
+"""The embedded controller: a plan written at launch, and a process for searches that need one."""
