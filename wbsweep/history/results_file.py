@@ -1,0 +1,86 @@
+"""`ID.results.jsonl`: a line that sums a launch up, then a line for each trial."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from wbsweep.agent.points import Params
+from wbsweep.history.record import FORMAT_VERSION
+from wbsweep.history.record_file import check_format, damaged
+from wbsweep.store.trial import Trial
+
+# Not msgspec's encoder, which would turn a parameter that is infinite into null.
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+@dataclass(frozen=True)
+class Best:
+    metric: str
+    value: float
+    reduce: str
+    params: Params
+
+
+@dataclass(frozen=True)
+class Summary:
+    format: int
+    outcome: str
+    counts: dict[str, int]  # by state
+    best: Best | None = None
+
+
+def encode_results(trials: Sequence[Trial], outcome: str, best: Best | None) -> bytes:
+    summary = Summary(FORMAT_VERSION, outcome, dict(Counter(trial.state for trial in trials)), best)
+    return "\n".join([_encode(asdict(summary)), *(_encode(_row(trial)) for trial in trials), ""]).encode()
+
+
+def _row(trial: Trial) -> dict[str, Any]:
+    optional = {
+        "attempts": trial.attempts,
+        "reason": trial.reason,
+        "detail": trial.detail.partition("\n")[0],  # the rest is from the log, which is not ours to publish
+        "metrics": trial.metrics,
+        "steps": trial.steps,
+        "job": trial.job,
+        "started": trial.started and round(trial.started, 3),
+        "ended": trial.ended and round(trial.ended, 3),
+        "seconds": round(trial.seconds, 3),
+        "origin": trial.origin,
+    }
+    row: dict[str, Any] = {"id": trial.id, "params": trial.params, "state": trial.state}
+    if trial.metric is not None:
+        row["metric"] = trial.metric
+    if trial.best is not None:
+        row["best"] = trial.best
+    return row | {key: value for key, value in optional.items() if value}
+
+
+def read_summary(path: Path) -> Summary:
+    with open(path, "rb") as file:
+        return _decode_summary(file.readline(), path)
+
+
+def read_trials(path: Path) -> list[Trial]:
+    first, _, rest = path.read_bytes().partition(b"\n")
+    expected = sum(_decode_summary(first, path).counts.values())
+    try:
+        trials = msgspec.convert(json.loads(b"[%b]" % rest.strip().replace(b"\n", b",")), list[Trial])
+    except (ValueError, msgspec.ValidationError) as error:
+        raise damaged(path, "one of its lines is not a trial") from error
+    if len(trials) != expected:
+        raise damaged(path, f"it holds {len(trials)} of {expected} trials")
+    return trials
+
+
+def _decode_summary(line: bytes, path: Path) -> Summary:
+    try:
+        data = json.loads(line)
+        check_format(data, path)
+        return msgspec.convert(data, Summary)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise damaged(path, "its first line is not a summary") from error

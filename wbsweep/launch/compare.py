@@ -1,0 +1,175 @@
+"""What changed between two launches, or sweep files. Values are compared, never text."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from wbsweep.agent.points import Params, flatten, point_id
+from wbsweep.config.defaults_file import settings_from_data
+from wbsweep.config.space import trial_count
+from wbsweep.config.sweep import Parameter, Sweep
+from wbsweep.config.sweep_file import apply_settings, parse_sweep
+from wbsweep.history.record import Record
+from wbsweep.launch.diff import UNSET, Change, CodeChange, Diff
+from wbsweep.store.code import Code
+
+# These change nothing that runs, or show as a change of the code, the image or the sweep.
+SHOWN_ELSEWHERE = {"countdown", "wandb_key", "git.commit", "only_committed", "image", "program", "count"}
+
+
+@dataclass(frozen=True)
+class Environment:
+    python: str
+    packages: dict[str, str]  # name -> version
+
+
+@dataclass(frozen=True)
+class Side:
+    """What is None or empty on either side is not compared: a sweep file has no settings and no code."""
+
+    label: str
+    sweep: Sweep
+    settings: dict[str, Any] | None = None
+    code: Code | None = None
+    image: str | None = None
+    environments: Sequence[Environment] = ()
+    points: Sequence[Params] = ()  # when only these points of the sweep run
+
+    @property
+    def trials(self) -> int | None:
+        return len(self.points) or trial_count(self.sweep)
+
+
+def side_of(record: Record, environments: Sequence[Environment] = ()) -> Side:
+    sweep = parse_sweep(record.sweep_text, record.sweep_file)
+    sweep = apply_settings(sweep, settings_from_data(record.settings))
+    return Side(record.id, sweep, record.settings, record.code, record.image, environments, record.points)
+
+
+def compare(root: Path, before: Side, after: Side) -> Diff:
+    return Diff(
+        before=before.label,
+        after=after.label,
+        trials=(before.trials, after.trials),
+        parameters=tuple(_changes(_parameters(before), _parameters(after))),
+        sweep=tuple(_changes(_search(before), _search(after))),
+        settings=tuple(_setting_changes(before, after)),
+        code=_code_change(root, before.code, after.code),
+        environment=tuple(_environment_changes(before, after)),
+    )
+
+
+class _Choices(list[Any]):
+    """Values whose order means nothing."""
+
+
+def _changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Change]:
+    for name in {**after, **before}:
+        old, new = before.get(name, UNSET), after.get(name, UNSET)
+        if isinstance(old, _Choices) and isinstance(new, _Choices):
+            added, removed = _missing(new, old), _missing(old, new)
+            if len(old) == len(new) == 1 and added:
+                yield Change(name, old[0], new[0])
+            elif added or removed:
+                yield Change(name, list(old), list(new), added, removed)
+        elif old is UNSET or new is UNSET or _identity(old) != _identity(new):
+            yield Change(name, _plain(old), _plain(new))
+
+
+def _plain(value: Any) -> Any:
+    return value[0] if isinstance(value, _Choices) and len(value) == 1 else value
+
+
+def _identity(value: Any) -> str:
+    return point_id({"value": value})
+
+
+def _missing(values: Iterable[Any], among: Iterable[Any]) -> tuple[Any, ...]:
+    known = set(map(_identity, among))
+    return tuple(value for value in values if _identity(value) not in known)
+
+
+def _parameters(side: Side) -> dict[str, Any]:
+    described = {parameter.name: _described(parameter) for parameter in side.sweep.parameters}
+    if side.sweep.seed_parameter:
+        described[side.sweep.seed_parameter] = _Choices(side.sweep.seeds)
+    return described
+
+
+def _described(parameter: Parameter) -> Any:
+    if parameter.probabilities:
+        pairs = zip(parameter.values, parameter.probabilities, strict=True)
+        return _Choices({"value": value, "probability": chance} for value, chance in pairs)
+    if parameter.values:
+        return _Choices(parameter.values)
+    return {"distribution": parameter.distribution, **parameter.arguments}
+
+
+def _search(side: Side) -> dict[str, Any]:
+    sweep = side.sweep
+    keys = {
+        "name": sweep.name,
+        "method": sweep.method,
+        "program": sweep.program,
+        "command": list(sweep.command),
+        "metric": sweep.metric and asdict(sweep.metric),
+        "early_terminate": sweep.early_terminate and asdict(sweep.early_terminate),
+        "run_cap": sweep.run_cap,
+        "entity": sweep.entity,
+        "project": sweep.project,
+        "docker_image": sweep.image,
+    }
+    return {
+        **{name: value for name, value in flatten(keys) if value is not None},
+        **{f"variants.{name}": values for name, values in sweep.variants.items()},
+        "exclude": _Choices(sweep.exclude),
+        "points": _Choices(side.points),
+    }
+
+
+def _setting_changes(before: Side, after: Side) -> Iterator[Change]:
+    if before.settings is None or after.settings is None:
+        yield from _changes(before.sweep.settings, after.sweep.settings)
+        return
+    both_grids = before.sweep.method == after.sweep.method == "grid"
+    ignored = SHOWN_ELSEWHERE | ({"seed"} if both_grids else set())  # a grid draws nothing
+    old, new = (
+        {name: value for name, value in flatten(data) if name not in ignored and value not in (None, {})}
+        for data in (before.settings, after.settings)
+    )
+    yield from _changes(old, new)
+
+
+def _code_change(root: Path, before: Code | None, after: Code | None) -> CodeChange | None:
+    if before is None or after is None:
+        return None
+    if (before.fingerprint or before.commit) == (after.fingerprint or after.commit):
+        return None
+    from wbsweep.snapshot.repository import changes_between  # GitPython is slow to import
+
+    found = changes_between(root, before.commit, after.commit)
+    return CodeChange(
+        before=before.commit,
+        after=after.commit,
+        commits=tuple(found.commits) if found else None,
+        files=tuple(found.files) if found else None,
+        dirty_before=before.dirty_files,
+        dirty_after=after.dirty_files,
+    )
+
+
+def _environment_changes(before: Side, after: Side) -> Iterator[Change]:
+    if before.code and after.code and before.image != after.image:
+        yield Change("image", before.image or UNSET, after.image or UNSET)
+    if before.environments and after.environments:
+        yield from _changes(_versions(before.environments), _versions(after.environments))
+
+
+def _versions(environments: Sequence[Environment]) -> dict[str, str]:
+    """The jobs of one launch may differ among themselves, so a package can have several versions."""
+    versions: dict[str, set[str]] = {}
+    for environment in environments:
+        for name, version in {"Python": environment.python, **environment.packages}.items():
+            versions.setdefault(name, set()).add(version)
+    return {name: " and ".join(sorted(found)) for name, found in versions.items()}
