@@ -1,0 +1,142 @@
+"""Reads the numbers out of `run-ID.wandb`, the file in which wandb keeps all that a run logs.
+
+It is a LevelDB log: blocks of 32 KiB hold chunks, and one or more chunks make a protobuf record.
+"""
+
+from __future__ import annotations
+
+import json
+import struct
+import zlib
+from typing import Any, BinaryIO, Iterator
+
+FILE_HEADER_SIZE = 7
+BLOCK_SIZE = 32 * 1024
+CHUNK_HEADER = struct.Struct("<IHB")  # checksum, length, kind
+FULL, FIRST, MIDDLE, LAST = 1, 2, 3, 4
+CHECKSUM_SEEDS = {kind: zlib.crc32(bytes([kind])) for kind in (FULL, FIRST, MIDDLE, LAST)}
+
+# Field numbers, from wandb_internal.proto.
+HISTORY, SUMMARY = 2, 3  # of a Record
+ITEM = 1  # of either
+KEY, NESTED_KEY, INTEGER, NUMBER, JSON, VALUE_JSON = 1, 2, 5, 6, 8, 16  # of an item
+
+
+class RunFile:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._offset = FILE_HEADER_SIZE
+        self._pieces: list[bytes] = []  # of a record whose last chunk is yet to come
+
+    def read_new(self) -> Iterator[tuple[bool, dict[str, float]]]:
+        """For each row or summary update that the file has gained: whether it is a row, and its numbers."""
+        try:
+            file = open(self.path, "rb")  # noqa: SIM115
+        except OSError:
+            return
+        with file:
+            for record in self._records(file):
+                try:
+                    is_row, numbers = _numbers(record)
+                except (IndexError, TypeError, ValueError, OverflowError, RecursionError, struct.error):
+                    continue
+                if numbers:
+                    yield is_row, numbers
+
+    def _records(self, file: BinaryIO) -> Iterator[bytes]:
+        for kind, chunk in self._chunks(file):
+            if kind in (FULL, FIRST):
+                self._pieces = [chunk]
+            elif self._pieces:
+                self._pieces.append(chunk)
+            if kind in (FULL, LAST) and self._pieces:
+                record, self._pieces = b"".join(self._pieces), []
+                yield record
+
+    def _chunks(self, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+        while True:
+            file.seek(self._offset)
+            block_end = (self._offset // BLOCK_SIZE + 1) * BLOCK_SIZE
+            start, block = self._offset, file.read(block_end - self._offset)
+            at = 0
+            while at + CHUNK_HEADER.size <= len(block):
+                checksum, length, kind = CHUNK_HEADER.unpack_from(block, at)
+                chunk = block[at + CHUNK_HEADER.size : at + CHUNK_HEADER.size + length]
+                if kind not in CHECKSUM_SEEDS or zlib.crc32(chunk, CHECKSUM_SEEDS[kind]) != checksum:
+                    break
+                at += CHUNK_HEADER.size + length
+                self._offset = start + at
+                yield kind, chunk
+            if start + len(block) < block_end:
+                return  # what could not be read may be still being written
+            if len(block) - at >= CHUNK_HEADER.size:
+                self._pieces = []  # damage costs the rest of its block
+            self._offset = block_end
+
+
+def _numbers(record: bytes) -> tuple[bool, dict[str, float]]:
+    numbers: dict[str, float] = {}
+    for kind, body in _fields(record):
+        if kind in (HISTORY, SUMMARY):
+            for field, item in _fields(body):
+                if field == ITEM:
+                    _collect(*_item(item), numbers)
+            return kind == HISTORY, numbers
+    return False, numbers
+
+
+def _item(item: bytes) -> tuple[str, Any]:
+    names, value = [], None
+    for field, content in _fields(item):
+        if field in (KEY, NESTED_KEY):
+            if content[:1] == b"_" and not names:
+                break  # wandb's own, such as _step
+            names.append(content.decode())
+        elif field == NUMBER:
+            value = struct.unpack("<d", content)[0]
+        elif field == INTEGER:
+            value = (content >> 1) ^ -(content & 1)
+        elif field in (JSON, VALUE_JSON):
+            value = json.loads(content)
+    return ".".join(names), value
+
+
+def _collect(name: str, value: Any, numbers: dict[str, float]) -> None:
+    if isinstance(value, dict):
+        if "_type" not in value:  # images, tables and histograms are not metrics
+            for key, inner in value.items():
+                _collect(f"{name}.{key}", inner, numbers)
+    elif name and isinstance(value, (int, float)) and not isinstance(value, bool):
+        numbers[name] = float(value)
+
+
+def _fields(message: bytes) -> Iterator[tuple[int, Any]]:
+    """Protobuf's wire format: each field's number, with an int for a varint and bytes for the rest."""
+    at, end = 0, len(message)
+    while at < end:
+        tag, at = _varint(message, at)
+        wire_type = tag & 7
+        if wire_type == 0:
+            value, at = _varint(message, at)
+            yield tag >> 3, value
+            continue
+        if wire_type == 2:
+            length, at = _varint(message, at)
+        else:
+            length = 8 if wire_type == 1 else 4
+        yield tag >> 3, message[at : at + length]
+        at += length
+
+
+def _varint(message: bytes, at: int) -> tuple[int, int]:
+    value = message[at]
+    if value < 0x80:
+        return value, at + 1
+    value = 0
+    for shift in range(0, 70, 7):
+        byte = message[at]
+        at += 1
+        value |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return value, at
+    raise ValueError("endless varint")
