@@ -86,7 +86,8 @@ def _numbers(record: bytes) -> tuple[bool, dict[str, float]]:
 
 
 def _item(item: bytes) -> tuple[str, Any]:
-    names, value = [], None
+    names: list[str] = []
+    value = None
     for field, content in _fields(item):
         if field in (KEY, NESTED_KEY):
             if content[:1] == b"_" and not names:
