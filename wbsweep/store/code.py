@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+SNAPSHOTS = "snapshots"  # the folder of archives, within the runs folder
+
 
 @dataclass(frozen=True)
 class Code:
@@ -15,7 +17,7 @@ class Code:
     @property
     def archive(self) -> str:
         """The archive's path, relative to the runs folder."""
-        return f"snapshots/{self.archive_sha256}.tar"
+        return f"{SNAPSHOTS}/{self.archive_sha256}.tar"
 
 
 # A job finds the credentials of `clone_url` in this variable, as USER:TOKEN.

@@ -1,0 +1,41 @@
+"""Source files that the checkout has and trials will not: the usual cause of an ImportError in a job."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from wbsweep.snapshot.checkout import Checkout
+
+CODE = (".py", ".pyx", ".so", ".sh", ".c", ".cc", ".cpp", ".cu", ".h", ".jl", ".R", ".lua")
+_CONFIGS = (".yaml", ".yml", ".toml", ".gin", ".cfg", ".jsonnet")
+_GENERATED = ("__pycache__", "build", "node_modules", "wandb", "outputs", "multirun", "lightning_logs")
+# An untracked folder may be a data set of millions of files, so it gets only a glance.
+_MOST_ENTRIES = 300
+
+
+def untracked_sources(checkout: Checkout) -> Iterator[str]:
+    root = checkout.git.folder
+    for one in checkout.walk():
+        for path in one.untracked:
+            yield from (found for found in _glance(root, path) if found.endswith(CODE + _CONFIGS))
+        # An ignore rule such as `data/` also hides the package `models/data/`.
+        for path in one.ignored:
+            if not path.endswith("/") or (root / path / "__init__.py").exists():
+                yield from (found for found in _glance(root, path) if found.endswith((".py", ".so")))
+
+
+def _glance(root: Path, path: str) -> list[str]:
+    found = [path]
+    for folder in found:  # grows as it goes, breadth first
+        name = os.path.basename(folder.rstrip("/"))
+        if not folder.endswith("/") or name.startswith(".") or name in _GENERATED:
+            continue
+        if len(found) >= _MOST_ENTRIES:
+            break
+        with contextlib.suppress(OSError), os.scandir(root / folder) as entries:
+            first = list(itertools.islice(entries, _MOST_ENTRIES))
+            if not any(entry.name in ("pyvenv.cfg", "conda-meta") for entry in first):
+                found += [folder + entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in first]
+    return found
