@@ -17,9 +17,11 @@ FULL, FIRST, MIDDLE, LAST = 1, 2, 3, 4
 CHECKSUM_SEEDS = {kind: zlib.crc32(bytes([kind])) for kind in (FULL, FIRST, MIDDLE, LAST)}
 
 # Field numbers, from wandb_internal.proto.
-HISTORY, SUMMARY = 2, 3  # of a Record
+HISTORY, SUMMARY, SENDER = 2, 3, 200  # of a Record
 ITEM = 1  # of either
 KEY, NESTED_KEY, INTEGER, NUMBER, JSON, VALUE_JSON = 1, 2, 5, 6, 8, 16  # of an item
+VARINT, FIXED_64, SIZED = 0, 1, 2  # wire types
+COMMON_PRIVATE_ITEMS = (b"\x12\x05_step", b"\x12\x08_runtime", b"\x12\x0a_timestamp")  # skipped unread
 
 
 class RunFile:
@@ -75,64 +77,69 @@ class RunFile:
 
 
 def _numbers(record: bytes) -> tuple[bool, dict[str, float]]:
-    numbers: dict[str, float] = {}
-    for kind, body in _fields(record):
-        if kind in (HISTORY, SUMMARY):
-            for field, item in _fields(body):
-                if field == ITEM:
-                    _collect(*_item(item), numbers)
-            return kind == HISTORY, numbers
-    return False, numbers
+    parts = dict(_fields(record))
+    # wandb also writes a summary of its own making for each row. Those have no sender.
+    body = parts.get(HISTORY) or (parts.get(SUMMARY) if SENDER in parts else None)
+    if not body:
+        return False, {}
+    values: dict[str, Any] = {}
+    for field, item in _fields(body):
+        if field == ITEM and not item.startswith(COMMON_PRIVATE_ITEMS):
+            _collect(*_item(item), values)
+    # Images, tables and histograms have a `_type`. Their sizes are not metrics.
+    media = tuple(name[: -len("_type")] for name in values if name.endswith("._type"))
+    return HISTORY in parts, {
+        name: float(value)
+        for name, value in values.items()
+        if type(value) in (int, float) and not name.startswith(("_", *media))
+    }
 
 
 def _item(item: bytes) -> tuple[str, Any]:
-    names: list[str] = []
+    names = []
     value = None
     for field, content in _fields(item):
         if field in (KEY, NESTED_KEY):
-            if content[:1] == b"_" and not names:
-                break  # wandb's own, such as _step
-            names.append(content.decode())
+            names.append(content)
         elif field == NUMBER:
             value = struct.unpack("<d", content)[0]
         elif field == INTEGER:
             value = (content >> 1) ^ -(content & 1)
         elif field in (JSON, VALUE_JSON):
-            value = json.loads(content)
-    return ".".join(names), value
+            try:
+                value = float(content)
+            except ValueError:
+                value = json.loads(content) if content[:1] == b"{" else None
+    return b".".join(names).decode(), value
 
 
-def _collect(name: str, value: Any, numbers: dict[str, float]) -> None:
+def _collect(name: str, value: Any, values: dict[str, Any]) -> None:
     if isinstance(value, dict):
-        if "_type" not in value:  # images, tables and histograms are not metrics
-            for key, inner in value.items():
-                _collect(f"{name}.{key}", inner, numbers)
-    elif name and isinstance(value, (int, float)) and not isinstance(value, bool):
-        numbers[name] = float(value)
+        for key, inner in value.items():
+            _collect(f"{name}.{key}", inner, values)
+    else:
+        values[name] = value
 
 
 def _fields(message: bytes) -> Iterator[tuple[int, Any]]:
     """Protobuf's wire format: each field's number, with an int for a varint and bytes for the rest."""
     at, end = 0, len(message)
     while at < end:
-        tag, at = _varint(message, at)
+        # Most varints are one byte, and a call for each would double the time.
+        tag, at = (message[at], at + 1) if message[at] < 0x80 else _varint(message, at)
         wire_type = tag & 7
-        if wire_type == 0:
-            value, at = _varint(message, at)
-            yield tag >> 3, value
-            continue
-        if wire_type == 2:
-            length, at = _varint(message, at)
+        if wire_type in (VARINT, SIZED):
+            value, at = (message[at], at + 1) if message[at] < 0x80 else _varint(message, at)
         else:
-            length = 8 if wire_type == 1 else 4
-        yield tag >> 3, message[at : at + length]
-        at += length
+            value = 8 if wire_type == FIXED_64 else 4
+        if wire_type == VARINT:
+            yield tag >> 3, value
+        else:
+            yield tag >> 3, message[at : at + value]
+            at += value
 
 
 def _varint(message: bytes, at: int) -> tuple[int, int]:
-    value = message[at]
-    if value < 0x80:
-        return value, at + 1
     value = 0
     for shift in range(0, 70, 7):
         byte = message[at]
