@@ -13,8 +13,6 @@ import yaml
 from wbsweep.errors import Refusal
 from wbsweep.history.record import FORMAT_VERSION, Record
 
-END = b"\n...\n"  # YAML's own end marker, which shows that a file was not cut short
-
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # What a `|` block cannot hold: control characters, other kinds of line break, and a tab at its start.
 _NOT_FOR_A_BLOCK = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|\A\s*\t")
@@ -46,13 +44,12 @@ def to_yaml(data: Any) -> str:
 
 
 def encode_record(record: Record) -> bytes:
-    return to_yaml(msgspec.to_builtins(record)).encode().removesuffix(END).removesuffix(b"\n") + END
+    return to_yaml(msgspec.to_builtins(record)).encode()
 
 
 def read_record(path: Path) -> Record:
     try:
-        content = path.read_bytes()
-        data = yaml.load(content, Loader=_Loader)
+        data = yaml.load(path.read_bytes(), Loader=_Loader)
         check_format(data, path)
         record = msgspec.convert(data, Record)
     except yaml.MarkedYAMLError as error:
@@ -60,8 +57,8 @@ def read_record(path: Path) -> Record:
         raise damaged(path, f"{line}{error.problem}") from error
     except (OSError, ValueError, yaml.YAMLError, msgspec.ValidationError) as error:
         raise damaged(path, str(error).partition("\n")[0]) from error
-    if not content.rstrip().endswith(END.rstrip()):
-        raise damaged(path, "its last line, `...`, is missing")
+    if "batches" not in data:  # the last key
+        raise damaged(path, "it is cut short")
     if record.id != path.stem:
         raise damaged(path, f"it holds the launch {record.id}")
     if record.time.tzinfo is None:

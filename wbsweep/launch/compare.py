@@ -12,6 +12,7 @@ from wbsweep.config.sweep import Parameter, Sweep
 from wbsweep.config.sweep_file import apply_settings, parse_sweep
 from wbsweep.history.record import Record
 from wbsweep.launch.diff import UNSET, Change, CodeChange, Diff
+from wbsweep.snapshot.repository import changes_between
 from wbsweep.store.code import Code
 
 # These change nothing that runs, or show as a change of the code, the image or the sweep.
@@ -146,14 +147,12 @@ def _code_change(root: Path, before: Code | None, after: Code | None) -> CodeCha
         return None
     if (before.fingerprint or before.commit) == (after.fingerprint or after.commit):
         return None
-    from wbsweep.snapshot.repository import changes_between  # GitPython is slow to import
-
     found = changes_between(root, before.commit, after.commit)
     return CodeChange(
         before=before.commit,
         after=after.commit,
-        commits=tuple(found.commits) if found else None,
-        files=tuple(found.files) if found else None,
+        commits=found and tuple(f"{'-' if c.removed else '+'} {c.hash} {c.subject}" for c in found.commits),
+        files=found and found.files,
         dirty_before=before.dirty_files,
         dirty_after=after.dirty_files,
     )

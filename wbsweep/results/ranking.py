@@ -21,16 +21,12 @@ class Group:
 
 def rank(trials: Iterable[Trial], sweep: Sweep) -> list[Group]:
     """The best first. Incomplete groups come last."""
-    return in_order(over_seeds(trials, sweep), sweep)
+    return sorted(over_seeds(trials, sweep), key=lambda group: merit(group, sweep))
 
 
 def best(trials: Iterable[Trial], sweep: Sweep) -> Group | None:
     complete = (group for group in over_seeds(trials, sweep) if group.complete)
-    return min(complete, key=lambda group: _place(group, sweep), default=None)
-
-
-def in_order(groups: Iterable[Group], sweep: Sweep) -> list[Group]:
-    return sorted(groups, key=lambda group: _place(group, sweep))
+    return min(complete, key=lambda group: merit(group, sweep), default=None)
 
 
 def over_seeds(trials: Iterable[Trial], sweep: Sweep) -> list[Group]:
@@ -40,7 +36,7 @@ def over_seeds(trials: Iterable[Trial], sweep: Sweep) -> list[Group]:
     for trial in trials:
         params = _without(trial.params, sweep.seed_parameter)
         points.setdefault(point_id(params), (params, []))[1].append(trial)
-    return [group_of(params, members, _has_every_seed(members, sweep)) for params, members in points.values()]
+    return [group_of(params, members, seeds_finished(members, sweep)) for params, members in points.values()]
 
 
 def group_of(params: Params, trials: list[Trial], complete: bool) -> Group:
@@ -63,12 +59,13 @@ def mean_and_std(values: Sequence[float]) -> tuple[float | None, float | None]:
     return mean, math.hypot(*(value - mean for value in values)) / math.sqrt(len(values) - 1)
 
 
-def _place(group: Group, sweep: Sweep) -> tuple[bool, bool, float]:
+def merit(group: Group, sweep: Sweep) -> tuple[bool, bool, float]:
+    """Sorts the best first."""
     sign = -1 if sweep.metric and sweep.metric.goal == "maximize" else 1
     return not group.complete, group.mean is None, sign * (group.mean or 0)
 
 
-def _has_every_seed(trials: list[Trial], sweep: Sweep) -> bool:
+def seeds_finished(trials: list[Trial], sweep: Sweep) -> bool:
     scored = (dict(flatten(trial.params)) for trial in trials if score(trial) is not None)
     return {values.get(sweep.seed_parameter or "") for values in scored}.issuperset(sweep.seeds)
 
