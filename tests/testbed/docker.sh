@@ -19,8 +19,9 @@ install_service() {
   local version
   version=$(basename "$(readlink "$ROOTFS/usr/bin/python3")")
   rm -rf "$PACKAGES"
-  python3 -m pip install -q --disable-pip-version-check --root-user-action ignore --only-binary :all: \
-    --python-version "${version#python}" --target "$PACKAGES/usr/local/lib/$version/dist-packages" wandb numpy
+  python3 -m pip install -q --disable-pip-version-check --no-warn-conflicts --only-binary :all: \
+    --python-version "${version#python}" --target "$PACKAGES/usr/local/lib/$version/dist-packages" \
+    wandb numpy pip
   touch "$PACKAGES/.complete"
 }
 

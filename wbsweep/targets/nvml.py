@@ -35,7 +35,7 @@ def visible_gpus() -> list[Gpu]:
     except pynvml.NVMLError as error:
         raise Refusal(
             f"The NVIDIA driver does not answer: {error}.",
-            "See what `nvidia-smi` says (a new driver needs a reboot), or pass --num-gpus 0 to run on the CPU.",
+            "Check `nvidia-smi` (a new driver needs a reboot), or pass --num-gpus 0 to run on the CPU.",
         ) from error
     return gpus if visible is None else list(dict.fromkeys(_named(gpus, visible)))
 

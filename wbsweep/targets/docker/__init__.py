@@ -1,0 +1,11 @@
+"""Jobs as containers of this machine's Docker engine."""
+
+from pathlib import Path
+
+from wbsweep.config.settings import Settings
+from wbsweep.targets.base import Target
+from wbsweep.targets.docker.target import DockerTarget
+
+
+def make(settings: Settings, repository: Path, launch: str) -> Target:
+    return DockerTarget(settings, repository, launch)

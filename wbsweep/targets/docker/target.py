@@ -1,0 +1,227 @@
+"""The Docker target: one container for each job."""
+
+import math
+import os
+import re
+import secrets
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from docker.errors import NotFound
+
+from wbsweep.errors import Refusal, WbsweepError
+from wbsweep.targets import gpus
+from wbsweep.targets.base import Batch, Finding, Job, JobState, Needs, Placement, Target
+from wbsweep.targets.docker import checks, images, mounts, starting
+from wbsweep.targets.docker.container import Container, User
+from wbsweep.targets.docker.engine import Engine, explained
+from wbsweep.targets.docker.note import Note
+from wbsweep.targets.nvml import visible_gpus
+
+LAUNCH_LABEL, JOB_LABEL, LAUNCHER_LABEL = "wbsweep.launch", "wbsweep.job", "wbsweep.launcher"
+_AGENTS_MARGIN_S = 10  # to record its trials' ends once their grace period is over
+
+
+class DockerTarget(Target):
+    on_this_machine = True
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine()
+
+    @property
+    def image(self) -> str:
+        if self.settings.image:
+            return self.settings.image
+        if self.settings.docker.dockerfile:
+            return "wbsweep/" + ("-".join(re.findall("[a-z0-9]+", self.repository.name.lower())) or "image")
+        raise Refusal(
+            "The docker target needs an image, and none is named.",
+            "Pass --image, or set image or docker.dockerfile in the defaults file.",
+        )
+
+    @property
+    def _builds(self) -> bool:
+        return bool(self.settings.docker.dockerfile) and not images.is_pinned(self.image)
+
+    def check(self, needs: Needs) -> Placement:
+        settings, image = self.settings, self.image
+        checks.check_settings(settings, self.repository)
+        if self._builds:
+            images.build_paths(settings.docker, self.repository)
+        num_gpus, gpu_notes = gpus.available(settings, needs.jobs, needs.dry_run)
+        notes = list(gpu_notes)
+        try:
+            checks.check_engine(self.engine, settings.docker, num_gpus)
+            if self._builds:
+                notes.append(f"{image} will be built from {settings.docker.dockerfile}.")
+            elif not images.find(self.engine, image):
+                images.check_pullable(image)
+                notes.append(f"{image} is not on this machine, and will be pulled.")
+            elif not needs.dry_run:
+                self._try_image(with_gpu=num_gpus > 0)
+        except Refusal as refusal:
+            if not needs.dry_run:
+                raise
+            notes.append(refusal.cause)
+        return Placement(num_gpus, settings.python, settings.docker.setup, notes=tuple(notes))
+
+    def provision(self) -> Iterator[str]:
+        if self._builds:
+            yield from images.build(self.engine, self.image, self.settings.docker, self.repository)
+        elif not images.find(self.engine, self.image):
+            yield from images.pull(self.engine, self.image)
+        else:
+            return
+        self._try_image()
+
+    def pinned_image(self) -> str:
+        return images.pin(self.engine, self.image)
+
+    def render(self, batch: Batch) -> list[str]:
+        devices = ("FREE_GPU",) * batch.placement.num_gpus
+        return [self._container(batch, job, gpus.Reservation(devices)).as_command() for job in batch.jobs]
+
+    def submit(self, batch: Batch) -> Iterator[Sequence[Job]]:
+        for job in batch.jobs:
+            with gpus.reserve(self.settings, batch.placement.num_gpus) as reservation:
+                container = self._container(batch, job, reservation, live=True)
+                # A folder within a mount is the user's own, and stays as it is.
+                source = self.settings.source_dir or ""
+                is_ours = source.startswith("/") and not any(m.covers(source) for m in container.mounts)
+                Note.of(self.job_paths, job).begin(self.engine.name)
+                with explained(f"start the container {container.name}"):
+                    started = starting.start_job(self.engine, container, batch.variables, [source] * is_ours)
+            yield [Job(job, started[:12])]
+
+    def states(self, jobs: Sequence[Job]) -> dict[str, JobState]:
+        try:
+            listed = self._listed()
+        except WbsweepError as error:
+            unknown = JobState("unknown", error.cause)
+            return {job.name: Note.of(self.job_paths, job.name).end or unknown for job in jobs}
+        return {job.name: self._state(job, listed.get(job.name)) for job in jobs}
+
+    def cancel(self, jobs: Sequence[Job]) -> None:
+        def stop(container: dict[str, Any]) -> None:
+            with explained("stop a container"), suppress(NotFound):
+                self.engine.api.stop(container["Id"], timeout=self._stop_timeout)
+
+        listed = self._listed()
+        with ThreadPoolExecutor(len(jobs) or 1) as pool:
+            list(pool.map(stop, [listed[job.name] for job in jobs if job.name in listed]))
+
+    def release(self, jobs: Sequence[Job]) -> None:
+        """Containers remove themselves, but for those whose launcher died before it could start them."""
+        names = {job.name for job in jobs}
+        with suppress(Refusal):  # no engine, and so nothing to be done
+            for name, container in self._listed().items():
+                if name in names or _is_abandoned(container):
+                    with explained("remove a container"):
+                        starting.remove(self.engine, container["Id"])
+
+    def diagnose(self) -> Iterator[Finding]:
+        subject = "Docker"
+        try:
+            yield Finding(subject, True, f"version {self.engine.version['Version']} at {self.engine.address}")
+            subject = "Docker settings"
+            checks.check_settings(self.settings, self.repository)
+            subject = "GPUs"
+            num_gpus, notes = gpus.available(self.settings, self.settings.num_machines, dry_run=False)
+            yield Finding(subject, True, " ".join([f"{num_gpus} for each job.", *notes]))
+            subject = "image"
+            notes = self.check(Needs(self.settings.num_machines, "local")).notes[len(notes) :]
+            yield Finding(subject, True, " ".join(notes) or f"{self.image} starts")
+        except WbsweepError as error:
+            yield Finding(subject, False, error.cause, error.mend)
+
+    @property
+    def _stop_timeout(self) -> int:
+        return math.ceil(self.settings.grace) + _AGENTS_MARGIN_S
+
+    def _labels(self, job: str, live: bool) -> dict[str, str]:
+        return {LAUNCH_LABEL: self.launch, JOB_LABEL: job} | (
+            {LAUNCHER_LABEL: str(os.getpid())} if live else {}
+        )
+
+    def _name(self, job: str) -> str:
+        return re.sub(r"[^A-Za-z0-9_.-]", "-", f"wbsweep-{self.launch}-{job}")
+
+    def _container(
+        self, batch: Batch, job: str, reservation: gpus.Reservation, live: bool = False
+    ) -> Container:
+        security = self.engine.security if live else frozenset()
+        paths, user = self.job_paths, User.of(self.settings.docker, security).name
+        env = {"HOME": starting.HOME, "USER": user, "LOGNAME": user}
+        if reservation.devices:
+            env["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, range(len(reservation.devices))))
+        else:
+            env["NVIDIA_VISIBLE_DEVICES"] = "void"  # NVIDIA's images ask for every GPU
+        outlives = paths.job_log(job), str(Note.of(paths, job).path)
+        locks = enumerate(reservation.lock_files)
+        return Container(
+            name=self._name(job),
+            image=batch.image or self.image,
+            command=("sh", starting.START_SCRIPT, *outlives, *batch.command(job)),
+            settings=self.settings.docker,
+            security=security,
+            labels=self._labels(job, live),
+            env=env,
+            mounts=mounts.distinct(
+                [
+                    mounts.in_place(str(self.runs_dir)),
+                    *(mounts.parse(text, self.repository) for text in self.settings.docker.mounts),
+                    *mounts.for_links(batch.links.values()),
+                    *(mounts.Mount(path, f"{starting.GPU_LOCKS}/{n}", read_only=True) for n, path in locks),
+                ]
+            ),
+            gpus=reservation.devices,
+            stop_timeout=self._stop_timeout,
+        )
+
+    def _try_image(self, with_gpu: bool = False) -> None:
+        job = f"check-{secrets.token_hex(3)}"
+        devices = tuple(gpu.uuid for gpu in visible_gpus()[:1]) if with_gpu else ()
+        docker, security = self.settings.docker, self.engine.security
+        probe = Container(
+            self._name(job), self.image, (), docker, security, self._labels(job, True), gpus=devices
+        )
+        checks.try_image(self.engine, self.settings, probe)
+
+    def _listed(self) -> dict[str, dict[str, Any]]:
+        """This launch's containers, by job."""
+        with explained("list containers"):
+            found = self.engine.api.containers(all=True, filters={"label": f"{LAUNCH_LABEL}={self.launch}"})
+        return {container["Labels"][JOB_LABEL]: container for container in found}
+
+    def _state(self, job: Job, container: dict[str, Any] | None) -> JobState:
+        note = Note.of(self.job_paths, job.name)
+        if container is None:
+            if end := note.end:
+                return end
+            if note.engine not in (None, self.engine.name):
+                return JobState("unknown", f"it runs on another engine, {note.engine}")
+            return JobState("ended", "its container is gone", failed=True) if job.id else JobState("absent")
+        if _is_abandoned(container):
+            return JobState("ended", "its launcher died before starting it", failed=True)
+        match container["State"]:
+            case "created":
+                return JobState("queued", "starting")
+            case "running" | "paused":
+                return JobState("running", container["Status"])
+            case "exited" | "removing" | "dead":
+                return note.end or JobState("ended", "its container was killed", failed=True)
+        return JobState("unknown", container["State"])
+
+
+def _is_abandoned(container: dict[str, Any]) -> bool:
+    if container["State"] != "created":
+        return False
+    try:
+        os.kill(int(container["Labels"][LAUNCHER_LABEL]), 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
