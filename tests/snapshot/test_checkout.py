@@ -168,17 +168,20 @@ def test_the_program_and_workdir_must_be_in_the_commit(project, tmp_path):
 
 
 def test_links_lead_to_data_and_never_to_tracked_code(project, tmp_path):
-    (tmp_path / "disk").mkdir()
+    (tmp_path / "disk/cifar").mkdir(parents=True)
     (project.root / "far").symlink_to("../disk")
     (project.root / "again").symlink_to("mixed/sub")
     project.commit({"mixed/loader.py": "", "mixed/sub/README": "", "kept/.gitkeep": "", "tracked.env": ""})
     data = [".env", "kept/a.pt", "mixed/raw/a.csv", "mixed/sub/b.csv", "mixed/__pycache__/loader.pyc"]
     project.write(dict.fromkeys(data, ""))
-    links = pinned(project, link=(".env", "far/", "./kept", "kept/a.pt", "mixed", "again", "tracked.env")).links
+    links = pinned(
+        project, link=(".env", "far/", "./kept", "kept/a.pt", "mixed", "again", "tracked.env")
+    ).links
     assert links == {
         **{path: str(project.root / path) for path in [".env", "kept", "mixed/raw", "mixed/sub/b.csv"]},
         "far": str(tmp_path / "disk"),
     }
+    assert pinned(project, link=("far/cifar",)).links == {"far": str(tmp_path / "disk")}
     for link, message in [("dta", "there is no dta"), ("../disk", "not a path inside"), (".", "not a path")]:
         with pytest.raises(Refusal, match=message):
             pinned(project, link=(link,))

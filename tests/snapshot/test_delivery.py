@@ -48,7 +48,13 @@ def use_lfs(project):
 
 
 def test_a_job_gets_exactly_the_files_of_the_commit(project, mode):
-    names = ["tests/dropped.py", "-dash", "it's é \"odd\"\n\\", os.fsdecode(b"latin\xe9"), "long/" * 40 + "name"]
+    names = [
+        "tests/dropped.py",
+        "-dash",
+        'it\'s é "odd"\n\\',
+        os.fsdecode(b"latin\xe9"),
+        "long/" * 40 + "name",
+    ]
     project.write(dict.fromkeys([*names, "x" * 100, "x" * 101], "$Format:%H$\n"))
     project.write({".gitattributes": "tests export-ignore\n* export-subst\n", "run.sh": "", "empty": ""})
     (project.root / "big").write_bytes(bytes(range(256)) * 10_001)
@@ -207,5 +213,7 @@ def test_the_lines_pass_shellcheck(tmp_path):
     required_program("shellcheck")
     clone = Code("a" * 40, dirty_files=("a",), clone_url="https://example.com/a.git")
     for code in [Code("a" * 40, archive_sha256="b" * 64), clone]:
-        done = subprocess.run(["shellcheck", "-"], input=job_script(code, tmp_path).encode(), capture_output=True)
+        done = subprocess.run(
+            ["shellcheck", "-"], input=job_script(code, tmp_path).encode(), capture_output=True
+        )
         assert done.returncode == 0, done.stdout.decode()

@@ -115,7 +115,9 @@ def test_a_missing_remote_is_named_at_launch_and_in_the_job(project):
     assert (job.returncode, "wbsweep: Could not fetch from" in job.stderr) == (1, True)
 
 
-def test_a_token_opens_the_remote_and_stands_in_no_argument_file_or_message(project, host, tmp_path, monkeypatch):
+def test_a_token_opens_the_remote_and_stands_in_no_argument_file_or_message(
+    project, host, tmp_path, monkeypatch
+):
     project.commit({"train.py": "1"})
     published(project)
     add_submodule(project, "library", {"model.py": "1"})
@@ -136,6 +138,8 @@ def test_a_token_opens_the_remote_and_stands_in_no_argument_file_or_message(proj
         pinned(project, clone_url=f"http://me:s3cret-but-wrong@{host}/repo.git")
 
     assert "s3cret" not in f"{a_pin!r} {refusal.value}"
-    assert "credential" in (tmp_path / "arguments").read_text()
-    files = [path for top in (tmp_path, Path(os.environ["HOME"])) for path in top.rglob("*") if path.is_file()]
+    assert "username=%s" in (tmp_path / "arguments").read_text()
+    files = [
+        path for top in (tmp_path, Path(os.environ["HOME"])) for path in top.rglob("*") if path.is_file()
+    ]
     assert [path for path in files if b"s3cret" in path.read_bytes()] == []

@@ -2,7 +2,7 @@
 
 from shlex import join, quote
 
-from wbsweep.snapshot.urls import access_options, is_local
+from wbsweep.snapshot.urls import access_options, as_options, is_local
 from wbsweep.store.code import GIT_CREDENTIALS, Code
 
 _FAIL = """fail() { printf 'wbsweep: %s\\n' "$*" >&2; exit 1; }"""
@@ -25,27 +25,32 @@ wait "$!" || unpacked=
 [ "$unpacked" ] || fail "Could not unpack the snapshot into $into."
 """.splitlines()
 
+_GIT_SETTINGS = (
+    "core.autocrlf=false",
+    "core.hooksPath=/dev/null",
+    # With these, LFS content that cannot be had fails the checkout. `git lfs pull` may leave pointers.
+    "filter.lfs.process=git-lfs filter-process",
+    "filter.lfs.required=true",
+    "lfs.skipdownloaderrors=false",
+)
+
 # "$@" is git with its options. Not every server hands out a single commit, hence the second tries.
 _CLONE = """\
 command -v git >/dev/null || fail "git is not installed here, and git.clone_url needs it."
 cd "${into:?}" || exit
-unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
-export GIT_TERMINAL_PROMPT=0 GIT_LFS_SKIP_SMUDGE=1
+unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_LFS_SKIP_SMUDGE
+export GIT_TERMINAL_PROMPT=0
 everything='+refs/*:refs/remotes/origin/*'
 { "$@" init -q --template= . && "$@" remote add -- origin "$url"; } || fail "Could not write in $into."
 "$@" fetch -q --depth 1 origin "$commit" || "$@" fetch -q origin "$everything" ||
   fail "Could not fetch from $url. Jobs need a way to reach it, and access to it."
-"$@" checkout -q --detach "$commit" || fail "Could not check out commit $commit from $url."
+lfs="Files kept in Git LFS need git-lfs here, and their content on the remote."
+{ "$@" update-ref --no-deref HEAD "$commit" && "$@" reset -q --hard --no-recurse-submodules; } ||
+  fail "Could not check out commit $commit from $url. $lfs"
 "$@" submodule -q update --init --recursive --depth 1 || {
   "$@" submodule -q foreach --recursive "git fetch -q --unshallow origin '$everything' || :" &&
     "$@" submodule -q update --init --recursive --force
-} || fail "Could not fetch the submodules of commit $commit."
-if git grep -q --recurse-submodules '^[^#]*filter=lfs' -- '*.gitattributes'; then
-  git lfs version >/dev/null 2>&1 || fail "git-lfs is not installed here, and $url needs it."
-  lfs='git lfs install --local --skip-repo >/dev/null && git lfs pull'
-  { "$@" -c "alias.get-lfs=!$lfs" get-lfs && "$@" submodule -q foreach --recursive "$lfs"; } ||
-    fail "Could not fetch the Git LFS files of commit $commit."
-fi
+} || fail "Could not fetch the submodules of commit $commit. $lfs"
 """.splitlines()
 
 
@@ -60,10 +65,10 @@ def fetch_lines(code: Code, runs_root: str, patch_path: str) -> list[str]:
 
 
 def _clone(code: Code, url: str, patch_path: str) -> list[str]:
-    settings = ["core.autocrlf=false", "core.hooksPath=/dev/null"]
+    settings = [*_GIT_SETTINGS]
     if is_local(url):
         settings.append("protocol.file.allow=always")  # for its submodules
-    lines = [f"url={quote(url)}", f"commit={quote(code.commit)}", f"set -- git -c {' -c '.join(settings)}"]
+    lines = [f"url={quote(url)}", f"commit={quote(code.commit)}", f"set -- git {join(as_options(settings))}"]
     if access := access_options(url):
         lines.append("# shellcheck disable=SC2016")
         lines.append(f'if [ "${{{GIT_CREDENTIALS}:-}}" ]; then set -- "$@" {join(access)}; fi')

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from wbsweep.errors import Refusal
 from wbsweep.snapshot.git import Git
-from wbsweep.snapshot.paths import within
-from wbsweep.snapshot.tree import Tree, folders_of
+from wbsweep.snapshot.paths import and_parents, within
+from wbsweep.snapshot.tree import SYMLINK, Tree, folders_of
 
 _PLACEHOLDERS = (".gitkeep", ".keep", ".gitignore")  # they only make git keep a folder
 _NEVER_LINKED = (".git", "__pycache__")
@@ -37,9 +37,19 @@ def resolve_links(git: Git, tree: Tree, wanted: Sequence[str]) -> dict[str, str]
                 if name not in _NEVER_LINKED + _PLACEHOLDERS and not goes_round:
                     yield from untracked_parts(child)
 
-    paths = sorted({_checked(root, one) for one in wanted})
+    paths = sorted({_past_tracked_links(root, tree, _checked(root, one)) for one in wanted})
     outermost = [path for path in paths if not any(path.startswith(f"{other}/") for other in paths)]
     return {path: real for one in outermost for path, real in untracked_parts(one)}
+
+
+def _past_tracked_links(root: Path, tree: Tree, path: str) -> str:
+    """A trial's copy has the commit's symbolic links, and nothing may be put into it through one."""
+    for part in and_parents(path):
+        if part in tree.files and tree.files[part].mode == SYMLINK:
+            if (target := tree.follow(part)) in tree.folders:
+                return _past_tracked_links(root, tree, os.path.normpath(f"{target}{path[len(part) :]}"))
+            return part
+    return path
 
 
 def _checked(root: Path, link: str) -> str:

@@ -19,6 +19,12 @@ def within(root: Path, path: str | Path) -> str | None:
     return None
 
 
+def and_parents(path: str) -> list[str]:
+    """Outermost first."""
+    parts = path.split("/")
+    return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
+
+
 def some_of(paths: Sequence[str], separator: str = ", ") -> str:
     """For a message."""
     named = [os.fsencode(path).decode(errors="replace") for path in paths[:_MOST_NAMED]]

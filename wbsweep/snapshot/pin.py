@@ -15,7 +15,7 @@ from wbsweep.snapshot.lfs import is_pointer
 from wbsweep.snapshot.links import resolve_links
 from wbsweep.snapshot.missing import CODE, untracked_sources
 from wbsweep.snapshot.patch import apply_patch
-from wbsweep.snapshot.paths import some_of, within
+from wbsweep.snapshot.paths import and_parents, some_of, within
 from wbsweep.snapshot.remote import require_on, require_on_a_remote, seems_pushed
 from wbsweep.snapshot.repository import resolve
 from wbsweep.snapshot.tree import Tree, digest, read_tree
@@ -93,7 +93,7 @@ def pin(root: Path, settings: Settings, *, own_files: Sequence[Path], patch: byt
     links = resolve_links(git, tree, settings.link)
 
     missing = (path for path in untracked_sources(checkout) if path not in tree.files and counts(path))
-    if unlinked := sorted(path for path in missing if not any(map(links.get, _and_parents(path)))):
+    if unlinked := sorted(path for path in missing if not any(map(links.get, and_parents(path)))):
         notes.append(f"Not in git, so trials will not have them: {some_of(unlinked)}.")
 
     url, credentials = _clone_url(git, settings.git.clone_url)
@@ -168,9 +168,4 @@ def _matches(path: str, patterns: Sequence[str]) -> bool:
     """A pattern names a file or a folder above it. As in git's pathspecs, `*` matches slashes too."""
     tidy = [posixpath.normpath(pattern).lstrip("/") for pattern in patterns]
     tidy += [pattern.replace("**/", "") for pattern in tidy]
-    return any(one == pattern or fnmatchcase(one, pattern) for pattern in tidy for one in _and_parents(path))
-
-
-def _and_parents(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
+    return any(one == pattern or fnmatchcase(one, pattern) for pattern in tidy for one in and_parents(path))

@@ -37,6 +37,10 @@ def access_options(url: str) -> list[str]:
         f"url.{server}/.insteadOf=git@{host}:",
         f"url.{server}/.insteadOf=ssh://git@{host}/",
     ]
+    return as_options(settings)
+
+
+def as_options(settings: Sequence[str]) -> list[str]:
     return [word for setting in settings for word in ("-c", setting)]
 
 
