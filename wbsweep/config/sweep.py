@@ -1,9 +1,13 @@
 """What to search: a sweep file, checked."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from wbsweep.agent.points import Params
+from wbsweep.config.fields import Count, Positive
 
 
 @dataclass(frozen=True)
@@ -15,10 +19,10 @@ class Metric:
 
 @dataclass(frozen=True)
 class Hyperband:
-    min_iter: int | None = None
-    max_iter: int | None = None
-    s: int | None = None
-    eta: float = 3
+    min_iter: Positive | None = None
+    max_iter: Positive | None = None
+    s: Count | None = None
+    eta: Annotated[float, Meta(gt=1)] = 3
     strict: bool = True
 
 
@@ -52,9 +56,34 @@ class Sweep:
     entity: str | None = None
     project: str | None = None
     image: str | None = None
-    variants: dict[str, Params] = field(default_factory=dict)
-    exclude: tuple[Params, ...] = ()
-    seed_parameter: str | None = None  # set when every point is repeated over `seeds`
+    variants: dict[str, Params] = field(default_factory=dict)  # label -> values by dotted name
+    exclude: tuple[Params, ...] = ()  # values by dotted name
+    seed_parameter: str | None = None  # a constant in `parameters`, which each of `seeds` replaces in turn
     seeds: tuple[int, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)  # what the file sets: profile, seeds, run_name
     warnings: tuple[str, ...] = ()
+    for_server: dict[str, Any] = field(default_factory=dict)  # keys that only W&B reads
+
+    @cached_property
+    def groups(self) -> dict[str, tuple[str, ...]]:
+        """The path of each group of nested parameters, by dotted name."""
+        paths = (p.path[:depth] for p in self.parameters for depth in range(1, len(p.path)))
+        return {".".join(path): path for path in paths}
+
+    @cached_property
+    def variant_values(self) -> dict[str, list[Any]]:
+        """What the variants give to each name that they set."""
+        values: dict[str, list[Any]] = {}
+        for variant in self.variants.values():
+            for name, value in variant.items():
+                values.setdefault(name, []).append(value)
+        return values
+
+    def path_of(self, name: str) -> tuple[str, ...]:
+        """Where a dotted name goes: to its parameter, else into its group, else to the top level."""
+        group, _, last = name.rpartition(".")
+        return self._paths.get(name) or ((*self.groups[group], last) if group in self.groups else (name,))
+
+    @cached_property
+    def _paths(self) -> dict[str, tuple[str, ...]]:
+        return {parameter.name: parameter.path for parameter in self.parameters}

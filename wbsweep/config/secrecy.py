@@ -1,0 +1,44 @@
+"""Settings are recorded, so a secret written into them is refused or left out of the record."""
+
+import re
+from typing import Any
+
+from wbsweep.agent.macros import ENVVAR
+from wbsweep.config.faults import Faults
+from wbsweep.config.nodes import Node
+
+_NEVER_RECORDED = ("wandb_key", "clone_url")
+_SECRET_NAME = r"(?:TOKEN|SECRET|PASSWORD|(?:API|ACCESS|SECRET)_?KEY)"
+_WRITTEN_OUT = re.compile(
+    rf"""{_SECRET_NAME}=["']?[\w+-]{{16}}"""
+    r"|wandb login +(?:--?\S+ +)*[\"']?[\w-]{40}"
+    r"|://[^\s/:@]*:[^\s/@$]+@|https?://\w{20,}@"
+)
+_URL_LOGIN = re.compile(r"(?<=://)[^/]*@")
+
+
+def check_no_secrets(node: Node, faults: Faults, key: str = "") -> None:
+    if isinstance(node.value, dict):
+        for name, child in node.value.items():
+            if name not in _NEVER_RECORDED:
+                check_no_secrets(child, faults, name)
+    elif isinstance(node.value, list):
+        for child in node.value:
+            check_no_secrets(child, faults, key)
+    elif _WRITTEN_OUT.search(f"{key}={node.text}"):
+        faults.add(
+            node.place,
+            f"`{key}` seems to hold a secret, which would go into job scripts and the history.",
+            "Export it in your shell instead, and list the variable's name under `secrets`.",
+        )
+
+
+def without_secrets(data: dict[str, Any]) -> dict[str, Any]:
+    key, url = data["wandb_key"], data["git"]["clone_url"]
+    if key != "none" and not ENVVAR.fullmatch(key):
+        key = "default"
+    if url and (login := _URL_LOGIN.search(url)):
+        *user, secret = login[0].removesuffix("@").split(":", 1)
+        if not ENVVAR.fullmatch(secret) and (user or url.lower().startswith("http")):
+            url = url.replace(login[0], "", 1)
+    return {**data, "wandb_key": key, "git": {**data["git"], "clone_url": url}}
