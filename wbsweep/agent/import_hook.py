@@ -7,6 +7,7 @@ lead into the checkout to the same place in the trial's copy. As a script, it de
 import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import module_from_spec, spec_from_file_location
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,10 @@ def _is_under(path: str, folder: str) -> bool:
 
 
 class Redirect:
-    """An import finder that goes before all others and corrects their answers."""
+    """An import finder that goes before all others and corrects their answers.
+
+    None of this may rely on what is in the checkout: by now that can be another branch, without the package.
+    """
 
     def __init__(self, work: str, checkouts: "list[str]") -> None:
         self.work = work
@@ -29,11 +33,11 @@ class Redirect:
         # These often lie in the checkout without being its code.
         prefixes = map(os.path.realpath, (sys.prefix, sys.base_prefix))
         self.kept = [one for one in prefixes if not any(_is_under(checkout, one) for checkout in checkouts)]
-        self.kept += [work, os.path.realpath(work), os.path.dirname(os.path.realpath(__file__))]
+        self.kept += [os.path.realpath(work), os.path.dirname(os.path.realpath(__file__))]
 
     def moved(self, path: str) -> str:
-        """The same place in the trial's copy, for a path in a checkout."""
-        if any(_is_under(os.path.abspath(path), folder) for folder in self.kept):
+        """The same place in the trial's copy, for a path that leads into a checkout."""
+        if _is_under(os.path.abspath(path), self.work):  # also where `link` leads back to the checkout
             return path
         real = os.path.realpath(path)
         for checkout in self.checkouts:
@@ -46,8 +50,8 @@ class Redirect:
 
     def install(self) -> None:
         self.displaced = [entry for entry in sys.path if self.moved(entry) != entry]
-        sys.path[:] = [self.moved(entry) for entry in sys.path]
-        # Finders check that a file is there, so they would fail once the checkout is on another branch.
+        gone = [entry for entry in _pth_entries() if entry not in sys.path and self.moved(entry) != entry]
+        sys.path[:] = [self.moved(entry) for entry in sys.path + gone]
         for table in _finders_tables():
             for name, place in table.items():
                 table[name] = self._moved_places(place)
@@ -59,22 +63,25 @@ class Redirect:
         return self.moved(place) if isinstance(place, str) and place.startswith("/") else place
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "ModuleSpec | None":
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
-            if spec is not None:
-                return self._corrected(spec)
-        return None
+        others = [one for one in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(one, "find_spec")]
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        if spec and spec.origin:
+            if not spec.has_location or self.moved(spec.origin) == spec.origin:
+                return spec
+            if corrected := self._in_the_copy(name, spec.origin):
+                return corrected
+            raise ModuleNotFoundError(
+                f"No module named {name!r} in the commit, only in the checkout", name=name
+            )
+        # An install made of symbolic links, which now dangle.
+        stems = (f"{folder}/{name.rpartition('.')[2]}" for folder in path or sys.path if folder)
+        files = (stem + ending for stem in stems for ending in ("/__init__.py", ".py"))
+        linked = (file for file in files if os.path.islink(file) or os.path.islink(os.path.dirname(file)))
+        return next(filter(None, (self._in_the_copy(name, file) for file in linked)), spec)
 
-    def _corrected(self, spec: ModuleSpec) -> ModuleSpec:
-        if not (spec.has_location and spec.origin) or (origin := self.moved(spec.origin)) == spec.origin:
-            return spec
-        from importlib.util import spec_from_file_location
-
-        corrected = spec_from_file_location(spec.name, origin) if os.path.exists(origin) else None
-        if corrected is None:
-            cause = f"No module named {spec.name!r} in the launch's commit; it is only in the checkout"
-            raise ModuleNotFoundError(cause, name=spec.name)
-        return corrected
+    def _in_the_copy(self, name: str, file: str) -> "ModuleSpec | None":
+        moved = self.moved(file)
+        return spec_from_file_location(name, moved) if moved != file and os.path.exists(moved) else None
 
     def find_distributions(self, context: "Any" = None) -> "Iterator[Any]":
         """`setup.py develop` keeps a package's version and entry points in the checkout, outside git."""
@@ -82,6 +89,16 @@ class Redirect:
 
         displaced = DistributionFinder.Context(name=getattr(context, "name", None), path=self.displaced)
         return iter(MetadataPathFinder().find_distributions(displaced))
+
+
+def _pth_entries() -> "Iterator[str]":
+    """The folders that .pth files name. Python itself passes over those that are not there."""
+    for folder in sys.path:
+        if folder.endswith("-packages") and os.path.isdir(folder):
+            for name in sorted(name for name in os.listdir(folder) if name.endswith(".pth")):
+                for line in _read(f"{folder}/{name}").splitlines():
+                    if line.strip() and not line.startswith(("#", "import ", "import\t")):
+                        yield os.path.normpath(os.path.join(folder, line.rstrip()))
 
 
 def _finders_tables() -> "Iterator[dict[Any, Any]]":
@@ -96,8 +113,6 @@ def _finders_tables() -> "Iterator[dict[Any, Any]]":
 def _run_the_shadowed_sitecustomize() -> None:
     others = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
     if (spec := PathFinder.find_spec("sitecustomize", others)) and spec.loader:
-        from importlib.util import module_from_spec
-
         sys.modules["sitecustomize"] = module_from_spec(spec)
         spec.loader.exec_module(sys.modules["sitecustomize"])
 
@@ -107,7 +122,7 @@ def _describe(checkouts: "list[str]") -> None:
     import json
 
     packages: dict[str, str] = {}
-    places = [entry for entry in sys.path[1:] if os.path.exists(entry)]
+    places = [*sys.path[1:], *_pth_entries()]
     for folder in [place for place in places if os.path.isdir(place) and os.access(place, os.R_OK)]:
         for entry in os.scandir(folder):
             stem, kind = os.path.splitext(entry.name)

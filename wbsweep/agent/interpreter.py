@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
 from .import_hook import VARIABLE
 from .spec import GiveUp
@@ -22,20 +22,22 @@ class Interpreter:
     version: str
     packages: list[str]  # "name==version", sorted
     checkouts: list[str]
-    hook: str | None  # the folder with our sitecustomize.py; None if nothing is imported from a checkout
+    python_path: str | None  # leads to our sitecustomize.py; None if nothing is imported from a checkout
 
     def import_env(self, work: str) -> dict[str, str]:
         """Variables that make a trial import from its own copy of the code, at `work`."""
-        if self.hook is None:
+        if self.python_path is None:
             return {}
         return {
-            "PYTHONPATH": os.pathsep.join(filter(None, [self.hook, os.environ.get("PYTHONPATH")])),
+            "PYTHONPATH": self.python_path,
             VARIABLE: "\n".join([os.path.abspath(work), *self.checkouts]),
         }
 
 
-def inspect(python: str, checkouts: Sequence[str], scratch: str) -> Interpreter:
-    """Ask the Python itself. The trials' PYTHONPATH must be in this process's environment by now."""
+def inspect(
+    python: str, checkouts: Sequence[str], scratch: str, environ: Mapping[str, str] = os.environ
+) -> Interpreter:
+    """Ask the Python itself. `environ` is that of the trials."""
     roots = [os.path.realpath(checkout) for checkout in checkouts]
     os.makedirs(scratch, exist_ok=True)
     # PYTHONPATH cannot name a folder with a colon.
@@ -46,18 +48,20 @@ def inspect(python: str, checkouts: Sequence[str], scratch: str) -> Interpreter:
     try:
         with open(f"{hook}/sitecustomize.py", "wb") as file:
             file.write(pkgutil.get_data(__package__, "import_hook.py") or b"")
-        found = _ask(python, file.name, *roots)
+        found = _ask(python, environ, file.name, *roots)
         needed = found["imports_checkout"]
     finally:
         if not needed:
             shutil.rmtree(hook, ignore_errors=True)
-    return Interpreter(found["version"], found["packages"], roots, hook if needed else None)
+    python_path = os.pathsep.join(filter(None, [hook, environ.get("PYTHONPATH")]))
+    return Interpreter(found["version"], found["packages"], roots, python_path if needed else None)
 
 
-def _ask(python: str, *args: str) -> Any:
+def _ask(python: str, environ: Mapping[str, str], *args: str) -> Any:
     try:
         done = subprocess.run(
             [python, *args],
+            env=environ,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_PROBE_TIMEOUT_S,
