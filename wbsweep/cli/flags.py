@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from wbsweep.config.defaults_file import FLAGS
 from wbsweep.config.faults import Faults
-from wbsweep.config.fields import Duration, bare_type, description, leaves, shown_default
+from wbsweep.config.fields import Duration, bare_type, help_text, leaves
 from wbsweep.config.nodes import Node
 from wbsweep.config.other_names import ONLY_ON_NGC, OTHER_NAMES
 from wbsweep.config.settings import Settings
@@ -15,12 +15,12 @@ from wbsweep.config.typed import read_as
 _PREFIX = "setting:"
 # A top-level setting that starts a new group in --help, and the group's title.
 _TITLES = {
-    "target": "where",
-    "program": "what",
-    "controller": "search",
-    "retries": "failures",
+    "target": "Where",
+    "program": "What",
+    "controller": "Search",
+    "retries": "Failures",
     "wandb_key": "W&B",
-    "history_dir": "records",
+    "history_dir": "Records",
 }
 _METAVARS = {int: "N", float: "X", bool: "BOOL", Duration: "TIME"}
 # The old script's flags also went without their section.
@@ -30,22 +30,19 @@ _BARE = ("ngc.workspace", "ngc.job_name", "ngc.upload_timeout")
 def add_settings_flags(parser: argparse.ArgumentParser, only: Collection[str] | None = None) -> None:
     """`only` names settings (`retries`, `git.commit`) or whole sections (`slurm`)."""
     groups: dict[str, Any] = {}
-    title = ""
-    for path, hint, default in leaves(Settings):
-        name = ".".join(path)
-        title = path[0] if path[1:] else _TITLES.get(name, title)
-        if only is not None and name not in only and path[0] not in only:
+    for title, name, hint, default in titled_settings():
+        if not _is_among(name, only):
             continue
         if title not in groups:
             groups[title] = parser.add_argument_group(title)
-        shown, *hidden = _spellings(name)
-        value = shown_default(default)
-        text = description(hint) + (f" Default: {value}" if value and default is not False else "")
-        groups[title].add_argument(shown, help=text.replace("%", "%%"), **_options(name, hint))
+        shown, *hidden = spellings(name)
+        groups[title].add_argument(
+            shown, help=help_text(hint, default).replace("%", "%%"), **_options(name, hint)
+        )
         if hidden:
             parser.add_argument(*hidden, help=argparse.SUPPRESS, **_options(name, hint))
     for old, new in OTHER_NAMES.items():
-        if only is None or new in only or new.partition(".")[0] in only:
+        if _is_among(new, only):
             bare = [] if old in ONLY_ON_NGC else [old.rpartition(".")[2]]
             parser.add_argument(
                 *_flags(old, *bare), dest=_PREFIX + old, default=argparse.SUPPRESS, help=argparse.SUPPRESS
@@ -67,6 +64,18 @@ def settings_flags(args: argparse.Namespace) -> dict[str, Any]:
     return flags
 
 
+def titled_settings() -> Iterator[tuple[str, str, Any, Any]]:
+    """Each setting's heading, dotted name, type and default."""
+    title = ""
+    for path, hint, default in leaves(Settings):
+        title = path[0] if path[1:] else _TITLES.get(path[0], title)
+        yield title, ".".join(path), hint, default
+
+
+def _is_among(name: str, only: Collection[str] | None) -> bool:
+    return only is None or name in only or name.partition(".")[0] in only
+
+
 def _given(args: argparse.Namespace) -> Iterator[tuple[str, Any]]:
     return (
         (dest.removeprefix(_PREFIX), value) for dest, value in vars(args).items() if dest.startswith(_PREFIX)
@@ -74,7 +83,7 @@ def _given(args: argparse.Namespace) -> Iterator[tuple[str, Any]]:
 
 
 def _typed(name: str, given: Any, hint: Any, faults: Faults) -> Any:
-    flag = _spellings(name)[0]
+    flag = spellings(name)[0]
     if get_origin(bare_type(hint)) is dict:
         if not all("=" in pair for pair in given):
             faults.add(FLAGS, f"`{flag}` takes NAME=VALUE.", "Put = between each name and its value.")
@@ -82,7 +91,7 @@ def _typed(name: str, given: Any, hint: Any, faults: Faults) -> Any:
     return read_as(Node.of(given, FLAGS), hint, flag, faults)
 
 
-def _spellings(name: str) -> list[str]:
+def spellings(name: str) -> list[str]:
     """The first is the one that --help shows."""
     bare = name.rpartition(".")[2]
     if name.startswith("git."):

@@ -74,6 +74,13 @@ def shown_default(value: Any) -> str:
     if isinstance(value, Duration):
         unit = next((unit for unit, seconds in _UNITS.items() if value and not value % seconds), "s")
         return f"{value / _UNITS[unit]:g}{unit}"
+    if isinstance(value, float):
+        return f"{value:g}"
     if isinstance(value, tuple):
         return " ".join(map(shown_default, value))
     return "" if value in (None, {}) else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def help_text(hint: Any, default: Any) -> str:
+    value = "" if default is False else shown_default(default)
+    return description(hint) + (value and f" Default: {value}")

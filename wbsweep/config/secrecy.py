@@ -1,18 +1,20 @@
 """Settings are recorded, so a secret written into them is refused or left out of the record."""
 
+import os
 import re
 from typing import Any
 
-from wbsweep.agent.macros import ENVVAR
+from wbsweep.agent.macros import ENVVAR, MacroError, expand_envvars
 from wbsweep.config.faults import Faults
 from wbsweep.config.nodes import Node
+from wbsweep.errors import Refusal
 
 _NEVER_RECORDED = ("wandb_key", "clone_url")
 _SECRET_NAME = r"(?:TOKEN|SECRET|PASSWORD|(?:API|ACCESS|SECRET)_?KEY)"
 _WRITTEN_OUT = re.compile(
-    rf"""{_SECRET_NAME}=["']?[\w+-]{{16}}"""
+    rf"""{_SECRET_NAME}=["']?(?=[\w+/-]{{0,16}}[0-9A-Z])\w[\w+/-]{{15}}"""
     r"|wandb login +(?:--?\S+ +)*[\"']?[\w-]{40}"
-    r"|://[^\s/:@]*:[^\s/@$]+@|https?://\w{20,}@"
+    r"|://[^\s/:@]*:[^\s/@${]+@(?!sha256:)|https?://\w{20,}@"
 )
 _URL_LOGIN = re.compile(r"(?<=://)[^/]*@")
 
@@ -31,6 +33,14 @@ def check_no_secrets(node: Node, faults: Faults, key: str = "") -> None:
             f"`{key}` seems to hold a secret, which would go into job scripts and the history.",
             "Export it in your shell instead, and list the variable's name under `secrets`.",
         )
+
+
+def from_environment(setting: str) -> str:
+    """A setting that the launcher itself uses, with its `${envvar:X}` filled in."""
+    try:
+        return expand_envvars(setting, os.environ)
+    except MacroError as error:
+        raise Refusal(str(error), "Export it, and run the command again.") from None
 
 
 def without_secrets(data: dict[str, Any]) -> dict[str, Any]:

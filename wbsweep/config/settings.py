@@ -37,7 +37,7 @@ class Settings:
     python: Annotated[str | None, doc("The Python that runs trials.")] = None
     num_machines: Annotated[Positive, doc("Jobs at once.")] = 1
     num_gpus: Annotated[Count | None, doc("GPUs for each job.")] = None
-    gpus_per_trial: Annotated[float, Meta(gt=0), doc("GPUs for each trial; 0.25 packs four on one.")] = 1
+    gpus_per_trial: Annotated[float, Meta(gt=0), doc("GPUs for each trial; 0.25 packs four on one.")] = 1.0
     parallel: Annotated[Positive | None, doc("Trials at once in each job: as many as its GPUs allow.")] = None
     max_load: Annotated[Share, doc("A GPU with a higher load is busy.")] = 0.1
     max_memory: Annotated[Share, doc("A GPU with a larger share of its memory in use is busy.")] = 0.1
@@ -77,7 +77,7 @@ class Settings:
     smoke_test_time: Annotated[Duration, doc("A trial that runs this long has passed.")] = Duration(120)
 
     # W&B
-    wandb_key: Annotated[str, doc("default, none for no account, or a key.")] = field(
+    wandb_key: Annotated[str, doc("default for your W&B login, none for no account, or a key.")] = field(
         default="default", repr=False
     )
     entity: Annotated[str | None, doc("The W&B entity, in place of the sweep file's.")] = None

@@ -1,5 +1,7 @@
 """A sweep file: read, joined with the settings, and made ready for W&B."""
 
+import math
+import re
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,9 @@ from wbsweep.config.sweep import Parameter, Sweep
 from wbsweep.config.sweep_reader import parse_sweep as parse_sweep
 from wbsweep.config.yaml_reader import read_text
 from wbsweep.errors import Refusal
+
+# Text that W&B's client uploads without quotes, and that its engine then takes for a number.
+_SENT_UNQUOTED = re.compile(r"(?!0)[-+]?(\d+[eE][-+]?\d+|(\d+\.\d*|\.\d+)[eE]\d+)")
 
 
 def read_sweep(path: Path) -> Sweep:
@@ -62,7 +67,18 @@ def needs_local_controller(sweep: Sweep) -> str | None:
         return "the sweep has `exclude`"
     if sweep.seeds and sweep.method != "grid":
         return f"W&B cannot repeat the points of a {sweep.method} search over seeds"
+    for parameter in sweep.parameters:
+        if any(map(_changed_by_server, parameter.values)):
+            return f"W&B would change a value of `{parameter.name}` (text such as '1e5', or inf or NaN)"
     return None
+
+
+def _changed_by_server(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_changed_by_server, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, str):
+        return bool(_SENT_UNQUOTED.fullmatch(value))
+    return isinstance(value, float) and not math.isfinite(value)  # it hands out trials as JSON
 
 
 def for_wandb(sweep: Sweep) -> dict[str, Any]:

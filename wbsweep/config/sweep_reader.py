@@ -25,6 +25,7 @@ _SIMPLE_KEYS: dict[str, Any] = {
     **dict.fromkeys((*_TEXTS, "profile", "run_name", "apiVersion", "kind"), str),
 }
 _KEYS = (*_SIMPLE_KEYS, "parameters", "command", "metric", "early_terminate", "variants", "exclude")
+_UNDER = {"goal": "metric", **dict.fromkeys(("min_iter", "max_iter", "eta"), "early_terminate")}
 _IMPUTE: dict[str, Any] = {
     "impute": Literal["latest", "best", "worst"],
     "impute_while_running": Literal["latest", "best", "worst", "false"],
@@ -88,6 +89,8 @@ def _report_unknown(key: str, node: Node, faults: Faults) -> None:
     if key in ("job", "scheduler"):
         cause = f"`{key}` makes this a W&B Launch sweep, which wbsweep does not run."
         faults.add(node.place, cause, "Remove it, and name the script in `program`.")
+    elif key in _UNDER:
+        faults.add(node.place, f"`{key}` is outside `{_UNDER[key]}`.", f"Indent it under `{_UNDER[key]}:`.")
     elif looks_like_parameter(node) and not node.anchored:
         faults.add(
             node.place, f"the parameter `{key}` is outside `parameters`.", "Indent it under `parameters:`."
@@ -135,4 +138,9 @@ def _read_hyperband(node: Node, faults: Faults) -> Hyperband | None:
     bands: Hyperband | None = read_as(replace(node, value=entries), Hyperband, "early_terminate", faults)
     if bands and not (bands.min_iter or (bands.max_iter and bands.s)):
         faults.add(node.place, "`early_terminate` has no rungs.", "Give `min_iter`, or `max_iter` and `s`.")
+    elif bands and bands.max_iter and not bands.s:
+        faults.warn(
+            node.place, "`max_iter` is left out, for it needs `s`.", "The rungs come from `min_iter`."
+        )
+        return replace(bands, max_iter=None)
     return bands
