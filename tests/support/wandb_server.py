@@ -154,7 +154,8 @@ class WandbServer(Listener):
             wanted = json.loads(filters or "{}").get("sweep")
             found = [run for run in self.runs.values() if run.project == name and wanted in (None, run.sweep)]
             start = int(after or 0)
-            edges = [{"node": self._run_node(run), "cursor": run.id} for run in found[start : start + first]]
+            shown = enumerate(found[start : start + first], start + 1)
+            edges = [{"node": self._run_node(run), "cursor": str(place)} for place, run in shown]
             page = {"endCursor": str(start + first), "hasNextPage": start + first < len(found)}
             return {"edges": edges, "pageInfo": page, "totalCount": len(found)}
 

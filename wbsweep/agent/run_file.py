@@ -5,6 +5,7 @@ It is a LevelDB log: blocks of 32 KiB hold chunks, and one or more chunks make a
 
 from __future__ import annotations
 
+import contextlib
 import json
 import struct
 import zlib
@@ -22,6 +23,7 @@ ITEM = 1  # of either
 KEY, NESTED_KEY, INTEGER, NUMBER, JSON, VALUE_JSON = 1, 2, 5, 6, 8, 16  # of an item
 VARINT, FIXED_64, SIZED = 0, 1, 2  # wire types
 COMMON_PRIVATE_ITEMS = (b"\x12\x05_step", b"\x12\x08_runtime", b"\x12\x0a_timestamp")  # skipped unread
+_SENSELESS = (AttributeError, IndexError, TypeError, ValueError, OverflowError, RecursionError, struct.error)
 
 
 class RunFile:
@@ -32,28 +34,24 @@ class RunFile:
 
     def read_new(self) -> Iterator[tuple[bool, dict[str, float]]]:
         """For each row or summary update that the file has gained: whether it is a row, and its numbers."""
-        try:
-            file = open(self.path, "rb")  # noqa: SIM115
-        except OSError:
-            return
-        with file:
-            for record in self._records(file):
-                try:
-                    is_row, numbers = _numbers(record)
-                except (IndexError, TypeError, ValueError, OverflowError, RecursionError, struct.error):
-                    continue
-                if numbers:
-                    yield is_row, numbers
+        for record in self.new_records():
+            try:
+                is_row, numbers = _numbers(record)
+            except _SENSELESS:
+                continue
+            if numbers:
+                yield is_row, numbers
 
-    def _records(self, file: BinaryIO) -> Iterator[bytes]:
-        for kind, chunk in self._chunks(file):
-            if kind in (FULL, FIRST):
-                self._pieces = [chunk]
-            elif self._pieces:
-                self._pieces.append(chunk)
-            if kind in (FULL, LAST) and self._pieces:
-                record, self._pieces = b"".join(self._pieces), []
-                yield record
+    def new_records(self) -> Iterator[bytes]:
+        with contextlib.suppress(OSError), open(self.path, "rb") as file:
+            for kind, chunk in self._chunks(file):
+                if kind in (FULL, FIRST):
+                    self._pieces = [chunk]
+                elif self._pieces:
+                    self._pieces.append(chunk)
+                if kind in (FULL, LAST) and self._pieces:
+                    record, self._pieces = b"".join(self._pieces), []
+                    yield record
 
     def _chunks(self, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         while True:
@@ -74,6 +72,21 @@ class RunFile:
             if len(block) - at >= CHUNK_HEADER.size:
                 self._pieces = []  # damage costs the rest of its block
             self._offset = block_end
+
+
+def frame(record: bytes, offset: int) -> bytes:
+    """The bytes that stand for a record at this offset of a file."""
+    framed, first = b"", True
+    while record or first:
+        room = BLOCK_SIZE - (offset + len(framed)) % BLOCK_SIZE - CHUNK_HEADER.size
+        if room < 0:
+            framed += bytes(room + CHUNK_HEADER.size)
+            continue
+        chunk, record = record[:room], record[room:]
+        kind = (FIRST if record else FULL) if first else (MIDDLE if record else LAST)
+        framed += CHUNK_HEADER.pack(zlib.crc32(chunk, CHECKSUM_SEEDS[kind]), len(chunk), kind) + chunk
+        first = False
+    return framed
 
 
 def _numbers(record: bytes) -> tuple[bool, dict[str, float]]:

@@ -38,7 +38,7 @@ class Server:
         self._environ = environ
         self._key = environ.get("WANDB_API_KEY", "")
         self._url = urlsplit(environ["WANDB_BASE_URL"].rstrip("/") + "/graphql")
-        self._proxy = _proxy_for(self._url, environ)
+        self._proxy = proxy_for(self._url, environ)
         self._connection: http.client.HTTPConnection | None = None
         self.name = self._url.netloc.rpartition("@")[2]
 
@@ -139,7 +139,7 @@ def _trust(environ: Mapping[str, str]) -> ssl.SSLContext:
     return context
 
 
-def _proxy_for(url: SplitResult, environ: Mapping[str, str]) -> SplitResult | None:
+def proxy_for(url: SplitResult, environ: Mapping[str, str]) -> SplitResult | None:
     def setting(name: str) -> str:
         return environ.get(name.upper()) or environ.get(name, "")
 

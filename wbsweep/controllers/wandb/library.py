@@ -19,6 +19,12 @@ from wbsweep.errors import WbsweepError
 # These would log in as someone else, keep wandb off the network, or tie it to a run.
 NOT_PASSED_ON = ("API_KEY", "IDENTITY_TOKEN_FILE", "MODE", "SERVICE", "SILENT", "QUIET", "RUN_ID", "SWEEP_ID")
 TIMEOUT_S = 60
+# wandb's own retries go on for minutes. It would also ask again for a sweep that is slow to be created.
+FEW_RETRIES = {
+    "WANDB__GRAPHQL_RETRY_MAX": "2",
+    "WANDB__GRAPHQL_RETRY_WAIT_MIN_SECONDS": "0.3",
+    "WANDB_HTTP_TIMEOUT": str(TIMEOUT_S),
+}
 
 
 def call(account: Account, function: str, timeout_s: float = TIMEOUT_S, **arguments: Any) -> Any:
@@ -43,7 +49,7 @@ def _python(
         subprocess.Popen(
             [sys.executable, "-m", *module],
             cwd=folder,
-            env={**env, **account.variables(), "WANDB_DIR": folder},
+            env={**FEW_RETRIES, **env, **account.variables(), "WANDB_DIR": folder},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -53,7 +53,7 @@ def create_sweep(account: Account, config: dict[str, Any], entity: str, project:
     except WbsweepError as error:
         raise WbsweepError(
             f"W&B did not create the sweep in {entity}/{project}: {error.cause}",
-            "Launch again, or with --controller local.",
+            "Launch again, or with --controller local. If only the reply was lost, W&B has an empty sweep.",
         ) from None
     return WandbSweep(made["path"], made["url"], tuple(made["warnings"]))
 
