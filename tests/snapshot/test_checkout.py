@@ -142,7 +142,7 @@ def test_the_program_and_workdir_must_be_in_the_commit(project, tmp_path):
     published(project)
     (project.root / "scripts").symlink_to("tools")
     (project.root / "loop").symlink_to("loop")
-    (project.root / "away.py").symlink_to(project.root / "exp/train.py")
+    (project.root / "away.py").symlink_to(__file__)
     add_submodule(project, "library", {"main.py": ""})
     (tmp_path / "alias").symlink_to(project.root)
     project.write({"new.py": ""})
@@ -185,6 +185,19 @@ def test_links_lead_to_data_and_never_to_tracked_code(project, tmp_path):
     for link, message in [("dta", "there is no dta"), ("../disk", "not a path inside"), (".", "not a path")]:
         with pytest.raises(Refusal, match=message):
             pinned(project, link=(link,))
+
+
+def test_tracked_symbolic_links_that_leave_the_snapshot_are_pointed_out(project):
+    project.write({"../disk/a.csv": "", "src/model.py": ""})
+    (project.root / "data").symlink_to("../disk")
+    (project.root / "fine").symlink_to("src")
+    project.commit()
+    assert "unless link names them: data." in notes(project)
+    assert "dangle" not in notes(project, link=("data",))
+    (project.root / "lib").symlink_to(project.root / "src")
+    project.commit()
+    with pytest.raises(Refusal, match=r"(?s)lib points into the checkout.*point at src instead"):
+        pinned(project)
 
 
 def test_changes_between_commits_on_two_branches(project):

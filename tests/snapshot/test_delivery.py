@@ -118,11 +118,15 @@ def test_lfs_content_is_never_silently_a_pointer(project):
         pinned(project, only_committed=False, clone_url=str(project.root))
 
     a_pin = pinned(project, patch=b"")
-    shutil.rmtree(project.root / ".git/lfs/objects")
+    (project.root / ".git/lfs/objects").rename(project.root / ".git/lfs/away")
     with pytest.raises(Refusal, match=r"weights\.pt is kept in Git LFS"):
         delivered(project, a_pin)
     project.git("config", "lfs.fetchexclude", "weights.pt")
-    assert "oid sha256" in (delivered(project, a_pin) / "weights.pt").read_text()
+    code, runs = archived(project, a_pin)
+    assert "oid sha256" in (run_job(code, runs).into / "weights.pt").read_text()
+    shutil.copytree(project.root / ".git/lfs/away", project.root / ".git/lfs/objects", dirs_exist_ok=True)
+    code = archive(project.root, a_pin, runs, settings_of())
+    assert (run_job(code, runs).into / "weights.pt").read_text() == "committed"
 
 
 def test_uncommitted_changes_travel_as_previewed_and_again_from_the_patch(project, mode):

@@ -135,7 +135,7 @@ def test_a_token_opens_the_remote_and_stands_in_no_argument_file_or_message(
     assert (a_pin.code.commit, a_pin.code.clone_url) == (wanted, f"http://{host}/repo.git")
     assert (delivered(project, a_pin) / "library/model.py").read_text() == "1"
     with pytest.raises(Refusal, match="Could not ask") as refusal:
-        pinned(project, clone_url=f"http://me:s3cret-but-wrong@{host}/repo.git")
+        pinned(project, clone_url=f"http://me:s3cret/but-wrong@{host}/repo.git")
 
     assert "s3cret" not in f"{a_pin!r} {refusal.value}"
     assert "username=%s" in (tmp_path / "arguments").read_text()

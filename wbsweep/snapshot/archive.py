@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -26,11 +25,11 @@ def archive(root: Path, pin: Pin, runs_dir: Path, settings: Settings) -> Code:
     store = root / Path(settings.git.archive_dir).expanduser() if settings.git.archive_dir else runs_dir
     try:
         make_ignored_folder(store / SNAPSHOTS)
+        # It holds the checksum of the archive that these files gave the last time.
         memo = store / SNAPSHOTS / f"{digest(pin.tree.files)}.sha256"
         code = replace(pin.code, archive_sha256=memo.read_text() if memo.exists() else None)
         if not _is_intact(code, store):
-            code = _write(pin, store)
-            write_atomically(memo, str(code.archive_sha256).encode())
+            code = _write(pin, store, memo)
         if store != runs_dir and not _is_intact(code, runs_dir):
             with _draft(runs_dir) as draft:
                 shutil.copyfile(store / code.archive, draft)
@@ -42,16 +41,19 @@ def archive(root: Path, pin: Pin, runs_dir: Path, settings: Settings) -> Code:
     return code
 
 
-def _write(pin: Pin, store: Path) -> Code:
+def _write(pin: Pin, store: Path, memo: Path) -> Code:
     checksum = hashlib.sha256()
+    left_as_pointers: list[str] = []
     # No fsync: a file that a crash has cut short fails its checksum, and is made again.
     with _draft(store) as draft:
         with draft.open("wb", buffering=CHUNK) as file:
-            for piece in tar_pieces(pin.tree.files):
+            for piece in tar_pieces(pin.tree.files, left_as_pointers):
                 checksum.update(piece)
                 file.write(piece)
         code = replace(pin.code, archive_sha256=checksum.hexdigest())
-        os.replace(draft, store / code.archive)
+        draft.replace(store / code.archive)
+    if not left_as_pointers:  # the next launch may have their content
+        write_atomically(memo, checksum.hexdigest().encode())
     return code
 
 

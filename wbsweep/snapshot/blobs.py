@@ -1,15 +1,43 @@
-"""Reading many files out of git through one process, each in pieces of bounded size."""
+"""Reading many files out of git, each in pieces of bounded size."""
 
+import itertools
+import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from typing import IO
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO, NamedTuple
 
 from wbsweep.errors import Refusal
 from wbsweep.snapshot.git import Git
 
 CHUNK = 1 << 20
+_FILES_FOR_A_GIT, _MOST_GITS = 1000, 3
 
 Content = tuple[int, Iterable[bytes]]  # its size and its pieces
+
+
+class Blob(NamedTuple):
+    mode: str
+    id: str
+    git: Git  # the repository that holds it
+    content: bytes | None = None  # of an uncommitted file, which no repository holds
+
+
+def read_files(files: Mapping[str, Blob]) -> Iterator[tuple[str, Blob, Content]]:
+    """In the order of their paths. Inflating is most of the work, so several gits take turns at it."""
+    gits = 1 + min(len(files) // _FILES_FOR_A_GIT, _MOST_GITS - 1, (os.cpu_count() or 1) - 1)
+    turns = [(path, files[path], index % gits) for index, path in enumerate(sorted(files))]
+    wanted: dict[tuple[int, int], tuple[Git, list[str]]] = {}
+    for _, blob, turn in turns:
+        if blob.content is None:
+            wanted.setdefault((id(blob.git), turn), (blob.git, []))[1].append(blob.id)
+    streams = {key: read_blobs(git, ids) for key, (git, ids) in wanted.items()}
+    for path, blob, turn in turns:
+        if blob.content is None:
+            yield path, blob, next(streams[id(blob.git), turn])
+        else:
+            yield path, blob, (len(blob.content), (blob.content,))
+    for _ in itertools.chain(*streams.values()):  # lets each git end
+        pass
 
 
 def read_blobs(git: Git, ids: Sequence[str]) -> Iterator[Content]:

@@ -45,7 +45,7 @@ everything='+refs/*:refs/remotes/origin/*'
 "$@" fetch -q --depth 1 origin "$commit" || "$@" fetch -q origin "$everything" ||
   fail "Could not fetch from $url. Jobs need a way to reach it, and access to it."
 lfs="Files kept in Git LFS need git-lfs here, and their content on the remote."
-{ "$@" update-ref --no-deref HEAD "$commit" && "$@" reset -q --hard --no-recurse-submodules; } ||
+{ "$@" update-ref --no-deref HEAD "$commit" && "$@" reset -q --hard; } ||
   fail "Could not check out commit $commit from $url. $lfs"
 "$@" submodule -q update --init --recursive --depth 1 || {
   "$@" submodule -q foreach --recursive "git fetch -q --unshallow origin '$everything' || :" &&

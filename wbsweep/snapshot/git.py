@@ -42,6 +42,7 @@ class Git:
                 stdin=stdin,
                 stdout=stdout,
                 stderr=subprocess.PIPE,
+                bufsize=1 << 16,
             )
         except FileNotFoundError:
             raise Refusal("git is not installed, or not on the PATH.", "Install git.") from None

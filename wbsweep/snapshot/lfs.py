@@ -16,8 +16,8 @@ def is_pointer(content: bytes) -> bool:
     return _POINTER.fullmatch(content) is not None
 
 
-def lfs_content(git: Git, path: str, pointer: bytes) -> Content:
-    """From the clone's own store, or else downloaded as a checkout would. `lfs.fetchexclude` is honoured."""
+def lfs_content(git: Git, path: str, pointer: bytes) -> Content | None:
+    """From the clone's store, or else downloaded as in a checkout. None if `lfs.fetchexclude` says not to."""
     object_id, stated_size = (word.decode() for word in _POINTER.findall(pointer)[0])
     stored = git.common_dir / "lfs/objects" / object_id[:2] / object_id[2:4] / object_id
     if stored.is_file() and stored.stat().st_size == int(stated_size):
@@ -35,6 +35,9 @@ def lfs_content(git: Git, path: str, pointer: bytes) -> Content:
                 f"If trials do not need it: git config lfs.fetchexclude {path}",
             ) from None
     size = file.seek(0, 2)
+    if size != int(stated_size):
+        file.close()
+        return None
 
     def pieces() -> Iterator[bytes]:
         with file:

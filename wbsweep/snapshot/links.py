@@ -7,7 +7,7 @@ from pathlib import Path
 from wbsweep.errors import Refusal
 from wbsweep.snapshot.git import Git
 from wbsweep.snapshot.paths import and_parents, within
-from wbsweep.snapshot.tree import SYMLINK, Tree, folders_of
+from wbsweep.snapshot.tree import Tree, folders_of
 
 _PLACEHOLDERS = (".gitkeep", ".keep", ".gitignore")  # they only make git keep a folder
 _NEVER_LINKED = (".git", "__pycache__")
@@ -45,7 +45,7 @@ def resolve_links(git: Git, tree: Tree, wanted: Sequence[str]) -> dict[str, str]
 def _past_tracked_links(root: Path, tree: Tree, path: str) -> str:
     """A trial's copy has the commit's symbolic links, and nothing may be put into it through one."""
     for part in and_parents(path):
-        if part in tree.files and tree.files[part].mode == SYMLINK:
+        if part in tree.targets:
             if (target := tree.follow(part)) in tree.folders:
                 return _past_tracked_links(root, tree, os.path.normpath(f"{target}{path[len(part) :]}"))
             return part

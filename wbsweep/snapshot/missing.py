@@ -1,4 +1,4 @@
-"""Source files that the checkout has and trials will not: the usual cause of an ImportError in a job."""
+"""What the checkout has and trials will not: the usual cause of an ImportError in a job."""
 
 import contextlib
 import itertools
@@ -6,7 +6,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from wbsweep.errors import Refusal
 from wbsweep.snapshot.checkout import Checkout
+from wbsweep.snapshot.paths import within
+from wbsweep.snapshot.tree import Tree
 
 CODE = (".py", ".pyx", ".so", ".sh", ".c", ".cc", ".cpp", ".cu", ".h", ".jl", ".R", ".lua")
 _CONFIGS = (".yaml", ".yml", ".toml", ".gin", ".cfg", ".jsonnet")
@@ -24,6 +27,25 @@ def untracked_sources(checkout: Checkout) -> Iterator[str]:
         for path in one.ignored:
             if not path.endswith("/") or (root / path / "__init__.py").exists():
                 yield from (found for found in _glance(root, path) if found.endswith((".py", ".so")))
+
+
+def dangling_links(root: Path, tree: Tree) -> list[str]:
+    """Tracked symbolic links that work only in the checkout. One that leads back to its code is refused."""
+    for path, target in tree.targets.items():
+        inside = within(root, target) if os.path.isabs(target) else None
+        if inside and (found := tree.follow(inside)) and _holds_code(tree, found):
+            raise Refusal(
+                f"The symbolic link {path} points into the checkout, whose code is not pinned.",
+                f"Make it point at {os.path.relpath(target, (root / path).parent)} instead, and commit it.",
+            )
+    relative = (path for path, target in tree.targets.items() if not os.path.isabs(target))
+    return [path for path in relative if tree.follow(path) is None and os.path.exists(root / path)]
+
+
+def _holds_code(tree: Tree, path: str) -> bool:
+    return any(
+        one.endswith(CODE) and (path in (".", one) or one.startswith(f"{path}/")) for one in tree.files
+    )
 
 
 def _glance(root: Path, path: str) -> list[str]:

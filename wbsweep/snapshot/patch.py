@@ -2,9 +2,9 @@
 
 import tempfile
 
-from wbsweep.snapshot.blobs import read_blobs
+from wbsweep.snapshot.blobs import Blob, read_blobs
 from wbsweep.snapshot.git import Git
-from wbsweep.snapshot.tree import Blob, Tree
+from wbsweep.snapshot.tree import Tree
 
 
 def apply_patch(git: Git, tree: Tree, patch: bytes) -> tuple[Tree, list[str]]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-_MOST_NAMED = 10
+_MOST_NAMED = 20
 
 
 def within(root: Path, path: str | Path) -> str | None:

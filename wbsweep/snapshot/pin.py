@@ -13,7 +13,7 @@ from wbsweep.snapshot.checkout import Checkout, read_checkout
 from wbsweep.snapshot.git import Git, GitFailed
 from wbsweep.snapshot.lfs import is_pointer
 from wbsweep.snapshot.links import resolve_links
-from wbsweep.snapshot.missing import CODE, untracked_sources
+from wbsweep.snapshot.missing import CODE, dangling_links, untracked_sources
 from wbsweep.snapshot.patch import apply_patch
 from wbsweep.snapshot.paths import and_parents, some_of, within
 from wbsweep.snapshot.remote import require_on, require_on_a_remote, seems_pushed
@@ -72,13 +72,14 @@ def pin(root: Path, settings: Settings, *, own_files: Sequence[Path], patch: byt
     history = within(root, settings.history_dir)
     if history == ".":
         raise Refusal("history_dir is the repository's root.", "Give the history a folder of its own.")
+    in_history = (f"{history}/",) if history else ()
     own = {within(root, path) for file in own_files for path in (file.absolute(), file.resolve())}
 
     def is_history(path: str) -> bool:
-        return path.startswith(f"{history}/") and not path.endswith(CODE)
+        return path.startswith(in_history) and not path.endswith(CODE)
 
     def counts(path: str) -> bool:
-        exempt = path in own or path.startswith(f"{history}/")
+        exempt = path in own or path.startswith(in_history)
         return not exempt and not _matches(path, settings.git.ignore_uncommitted)
 
     checkout = read_checkout(git, skip=history)
@@ -92,9 +93,13 @@ def pin(root: Path, settings: Settings, *, own_files: Sequence[Path], patch: byt
     tree = Tree({path: blob for path, blob in tree.files.items() if not is_history(path)}, tree.submodules)
     links = resolve_links(git, tree, settings.link)
 
-    missing = (path for path in untracked_sources(checkout) if path not in tree.files and counts(path))
-    if unlinked := sorted(path for path in missing if not any(map(links.get, and_parents(path)))):
-        notes.append(f"Not in git, so trials will not have them: {some_of(unlinked)}.")
+    untracked = [path for path in untracked_sources(checkout) if path not in tree.files and counts(path)]
+    for note, paths in {
+        "Not in git, so trials will not have them": untracked,
+        "Symbolic links that will dangle in trials unless link names them": dangling_links(root, tree),
+    }.items():
+        if unlinked := sorted(path for path in paths if not any(map(links.get, and_parents(path)))):
+            notes.append(f"{note}: {some_of(unlinked)}.")
 
     url, credentials = _clone_url(git, settings.git.clone_url)
     if url:

@@ -9,6 +9,8 @@ from wbsweep.snapshot.tree import Tree
 from wbsweep.snapshot.urls import access_options, split_credentials, submodule_url
 from wbsweep.store.code import GIT_CREDENTIALS
 
+_GIVE_UP_ON_SILENCE = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=30")
+
 
 def seems_pushed(git: Git, commit: str) -> bool:
     """As of the last fetch: good enough for a note, and it needs no network."""
@@ -36,11 +38,11 @@ def require_on(git: Git, commit: str, tree: Tree, url: str, credentials: str | N
             wanted.append(
                 (one.git, one.commit, submodule_url(url, one.urls), f" of the submodule {one.path}")
             )
-    options = access_options(url) if credentials else []
+    options = [*_GIVE_UP_ON_SILENCE, *(access_options(url) if credentials else ())]
     for clone, its_commit, its_url, whose in wanted:
         shown = split_credentials(its_url)[0]
         try:
-            found = _is_on(clone.using(*options, **{GIT_CREDENTIALS: credentials or ""}), its_commit, its_url)
+            found = _is_on(clone, its_commit, its_url, options, {GIT_CREDENTIALS: credentials or ""})
         except GitFailed as error:
             raise Refusal(
                 f"Could not ask {shown} for commit {its_commit[:10]}{whose}: "
@@ -51,15 +53,15 @@ def require_on(git: Git, commit: str, tree: Tree, url: str, credentials: str | N
             raise Refusal(f"Commit {its_commit[:10]}{whose} is not on {shown}.", "Push it there first.")
 
 
-def _is_on(git: Git, commit: str, url: str) -> bool:
-    git = git.using("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=30")
-    tips = {line.split("\t")[0] for line in git.text("ls-remote", "--", url).splitlines()}
+def _is_on(git: Git, commit: str, url: str, options: list[str], env: dict[str, str]) -> bool:
+    refs = git.using(*options, **env).text("ls-remote", "--", url)
+    tips = {line.split("\t")[0] for line in refs.splitlines()}
     beyond = ("rev-list", "-1", "--ignore-missing", "--stdin", commit)
     if commit in tips or not git.text(*beyond, stdin="".join(f"^{tip}\n" for tip in tips)):
         return True
     # The remote has moved on, or this clone is shallow: fetch its commits, without their files, to one side.
     with tempfile.TemporaryDirectory(prefix="wbsweep-") as folder:
-        access = git.options[git.options.index("-c") :]
-        scratch = Git(Path(folder), ("-c", f"include.path={git.common_dir}/config", *access), git.env)
-        scratch.run("clone", "--quiet", "--bare", "--template=", "--filter=tree:0", "--", url, ".")
-        return commit in Git(Path(folder), ("--git-dir=.",)).text("rev-list", "--all").split()
+        scratch = Git(Path(folder))
+        with_access = scratch.using("-c", f"include.path={git.common_dir}/config", *options, **env)
+        with_access.run("clone", "--quiet", "--bare", "--template=", "--filter=tree:0", "--", url, ".")
+        return commit in scratch.using("--git-dir=.").text("rev-list", "--all").split()

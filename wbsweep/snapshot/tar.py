@@ -4,52 +4,36 @@
 user's config.
 """
 
-import itertools
 import os
 import struct
 import tarfile
 import zlib
 from collections.abc import Iterator, Mapping
 
-from wbsweep.snapshot.blobs import Content, read_blobs
-from wbsweep.snapshot.git import Git
+from wbsweep.snapshot.blobs import Blob, read_files
 from wbsweep.snapshot.lfs import is_pointer, lfs_content
-from wbsweep.snapshot.tree import EXECUTABLE, SYMLINK, Blob
+from wbsweep.snapshot.tree import EXECUTABLE, SYMLINK
 
 _TIME = 946684800  # 2000; tar warns of 1970
 _NAME, _LARGEST = 100, 8**11 - 1  # what a plain header has room for
 _HEADER = struct.Struct("100s8s16s12s12s8s101s255s")
 
 
-def tar_pieces(files: Mapping[str, Blob]) -> Iterator[bytes]:
-    for path, blob, (size, pieces) in _contents(files):
+def tar_pieces(files: Mapping[str, Blob], left_as_pointers: list[str]) -> Iterator[bytes]:
+    """`left_as_pointers` gains the LFS files that the user's config keeps from being downloaded."""
+    for path, blob, (size, pieces) in read_files(files):
         if blob.mode == SYMLINK:
             yield _any_header(path, 0o777, target=os.fsdecode(b"".join(pieces)))
             continue
         if isinstance(pieces, tuple) and is_pointer(pieces[0]):
-            size, pieces = lfs_content(blob.git, path, pieces[0])
+            if content := lfs_content(blob.git, path, pieces[0]):
+                size, pieces = content
+            else:
+                left_as_pointers.append(path)
         yield _header(path, 0o755 if blob.mode == EXECUTABLE else 0o644, size)
         yield from pieces
         yield bytes(-size % tarfile.BLOCKSIZE)
     yield bytes(2 * tarfile.BLOCKSIZE)
-
-
-def _contents(files: Mapping[str, Blob]) -> Iterator[tuple[str, Blob, Content]]:
-    ordered = sorted(files)
-    wanted: dict[int, tuple[Git, list[str]]] = {}
-    for blob in map(files.__getitem__, ordered):
-        if blob.content is None:
-            wanted.setdefault(id(blob.git), (blob.git, []))[1].append(blob.id)
-    streams = {key: read_blobs(git, ids) for key, (git, ids) in wanted.items()}
-    for path in ordered:
-        blob = files[path]
-        yield (
-            path,
-            blob,
-            next(streams[id(blob.git)]) if blob.content is None else (len(blob.content), (blob.content,)),
-        )
-    for _ in itertools.chain(*streams.values()):  # lets each git end
-        pass
 
 
 def _header(path: str, mode: int, size: int) -> bytes:

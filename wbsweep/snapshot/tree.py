@@ -6,23 +6,13 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 from wbsweep.errors import Refusal
+from wbsweep.snapshot.blobs import Blob, read_files
 from wbsweep.snapshot.git import Git
 
 SYMLINK, SUBMODULE, EXECUTABLE = "120000", "160000", "100755"
 _MOST_LINKS_FOLLOWED = 40  # as on Linux
-
-
-class Blob(NamedTuple):
-    mode: str
-    id: str
-    git: Git  # the repository that holds it
-    content: bytes | None = None  # of an uncommitted file, which no repository holds
-
-    def read(self) -> bytes:
-        return self.git.run("cat-file", "blob", self.id) if self.content is None else self.content
 
 
 @dataclass(frozen=True)
@@ -42,13 +32,19 @@ class Tree:
     def folders(self) -> set[str]:
         return folders_of(self.files)
 
+    @cached_property
+    def targets(self) -> dict[str, str]:
+        """Of the symbolic links."""
+        links = {path: blob for path, blob in self.files.items() if blob.mode == SYMLINK}
+        return {path: os.fsdecode(b"".join(pieces)) for path, _, (_, pieces) in read_files(links)}
+
     def follow(self, path: str) -> str | None:
         """The file or folder that a relative path leads to through symbolic links, if the tree has it."""
         here, ahead, followed = "", path.split("/"), 0
         while ahead:
             here = posixpath.normpath(posixpath.join(here, ahead.pop(0)))
-            if (blob := self.files.get(here)) and blob.mode == SYMLINK:
-                target, followed = os.fsdecode(blob.read()), followed + 1
+            if target := self.targets.get(here):
+                followed += 1
                 if target.startswith("/") or followed > _MOST_LINKS_FOLLOWED:
                     return None
                 here, ahead = posixpath.dirname(here), target.split("/") + ahead

@@ -6,8 +6,10 @@ from urllib.parse import unquote
 
 from wbsweep.store.code import GIT_CREDENTIALS
 
+# A token that was pasted without escaping may hold a slash; only a port number looks like its start.
+_CREDENTIALS = r"[^/]*|[^/:@\[]*:(?!\d+/).*"
 _HTTP = re.compile(
-    r"(?P<scheme>https?://)(?:(?P<credentials>[^/]*)@)?(?P<host>[^/]*)(?P<path>.*)", re.I | re.S
+    rf"(?is)(?P<scheme>https?://)(?:(?P<credentials>{_CREDENTIALS})@)?(?P<host>[^/]*)(?P<path>.*)"
 )
 # git runs this with sh, in which printf is built in.
 _HELPER = (
