@@ -89,8 +89,10 @@ class History:
         ending = _file_safe(name)
         return self._newest_first([id for id in self._unordered_ids() if id[9:] == ending])
 
-    def write_results(self, id: str, trials: Sequence[Trial], outcome: str, best: Best | None = None) -> None:
-        path, content = self.results_path(id), encode_results(trials, outcome, best)
+    def write_results(
+        self, id: str, trials: Sequence[Trial], outcome: str, best: Best | None = None, batches: int = 0
+    ) -> None:
+        path, content = self.results_path(id), encode_results(trials, outcome, best, batches)
         if not path.exists() or path.read_bytes() != content:
             write_atomically(path, content)
 

@@ -32,10 +32,11 @@ class Summary:
     outcome: str
     counts: dict[str, int]  # by state
     best: Best | None = None
+    batches: int = 0  # how many the record had; once it has more, the launch was resumed
 
 
-def encode_results(trials: Sequence[Trial], outcome: str, best: Best | None) -> bytes:
-    summary = Summary(FORMAT_VERSION, outcome, dict(Counter(trial.state for trial in trials)), best)
+def encode_results(trials: Sequence[Trial], outcome: str, best: Best | None, batches: int) -> bytes:
+    summary = Summary(FORMAT_VERSION, outcome, dict(Counter(trial.state for trial in trials)), best, batches)
     return "\n".join([_encode(asdict(summary)), *(_encode(_row(trial)) for trial in trials), ""]).encode()
 
 
@@ -44,7 +45,7 @@ def _row(trial: Trial) -> dict[str, Any]:
         "attempts": trial.attempts,
         "reason": trial.reason,
         "detail": trial.detail.partition("\n")[0],  # the rest is from the log, which is not ours to publish
-        "metrics": trial.metrics,
+        "metrics": {name: float(value) for name, value in trial.metrics.items()},  # some log booleans
         "steps": trial.steps,
         "job": trial.job,
         "started": trial.started and round(trial.started, 3),
@@ -54,9 +55,9 @@ def _row(trial: Trial) -> dict[str, Any]:
     }
     row: dict[str, Any] = {"id": trial.id, "params": trial.params, "state": trial.state}
     if trial.metric is not None:
-        row["metric"] = trial.metric
+        row["metric"] = float(trial.metric)
     if trial.best is not None:
-        row["best"] = trial.best
+        row["best"] = float(trial.best)
     return row | {key: value for key, value in optional.items() if value}
 
 
