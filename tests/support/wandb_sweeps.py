@@ -28,8 +28,9 @@ class Run:
     def stream(self, message):
         files = message.get("files", {})
         if rows := files.get("wandb-history.jsonl"):
-            start = rows["offset"]
-            self.history[start : start + len(rows["content"])] = map(json.loads, rows["content"])
+            # W&B keeps one row for each step: a later one takes the place of an earlier.
+            steps = {row["_step"]: row for row in [*self.history, *map(json.loads, rows["content"])]}
+            self.history = [steps[step] for step in sorted(steps)]
         if summary := files.get("wandb-summary.json"):
             self.summary = json.loads(summary["content"][-1])
         if message.get("complete"):

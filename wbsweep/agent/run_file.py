@@ -18,7 +18,7 @@ FULL, FIRST, MIDDLE, LAST = 1, 2, 3, 4
 CHECKSUM_SEEDS = {kind: zlib.crc32(bytes([kind])) for kind in (FULL, FIRST, MIDDLE, LAST)}
 
 # Field numbers, from wandb_internal.proto.
-HISTORY, SUMMARY, SENDER = 2, 3, 200  # of a Record
+HISTORY, SUMMARY, EXIT, SENDER = 2, 3, 18, 200  # of a Record
 ITEM = 1  # of either
 KEY, NESTED_KEY, INTEGER, NUMBER, JSON, VALUE_JSON = 1, 2, 5, 6, 8, 16  # of an item
 VARINT, FIXED_64, SIZED = 0, 1, 2  # wire types
@@ -87,6 +87,12 @@ def frame(record: bytes, offset: int) -> bytes:
         framed += CHUNK_HEADER.pack(zlib.crc32(chunk, CHECKSUM_SEEDS[kind]), len(chunk), kind) + chunk
         first = False
     return framed
+
+
+def is_exit(record: bytes) -> bool:
+    with contextlib.suppress(*_SENSELESS):
+        return EXIT in dict(_fields(record))
+    return False
 
 
 def _numbers(record: bytes) -> tuple[bool, dict[str, float]]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from wbsweep.config.secrecy import from_environment
 from wbsweep.errors import Refusal
 
 # W&B's cloud has two names. A key saved under the older one serves both.
@@ -34,7 +35,7 @@ def find_account(wandb_key: str) -> Account | None:
     if wandb_key == "none":
         return None
     if wandb_key != "default":
-        return _with_key(wandb_key, "--wandb-key")
+        return _with_key(from_environment(wandb_key), "--wandb-key")
     key, token_file = os.environ.get("WANDB_API_KEY"), os.environ.get("WANDB_IDENTITY_TOKEN_FILE")
     if key and token_file:
         raise Refusal("Both WANDB_API_KEY and WANDB_IDENTITY_TOKEN_FILE are set.", "Unset one of them.")

@@ -20,11 +20,7 @@ from wbsweep.errors import WbsweepError
 NOT_PASSED_ON = ("API_KEY", "IDENTITY_TOKEN_FILE", "MODE", "SERVICE", "SILENT", "QUIET", "RUN_ID", "SWEEP_ID")
 TIMEOUT_S = 60
 # wandb's own retries go on for minutes. It would also ask again for a sweep that is slow to be created.
-FEW_RETRIES = {
-    "WANDB__GRAPHQL_RETRY_MAX": "2",
-    "WANDB__GRAPHQL_RETRY_WAIT_MIN_SECONDS": "0.3",
-    "WANDB_HTTP_TIMEOUT": str(TIMEOUT_S),
-}
+FEW_RETRIES = {"WANDB__GRAPHQL_RETRY_MAX": "1", "WANDB_HTTP_TIMEOUT": str(TIMEOUT_S)}
 
 
 def call(account: Account, function: str, timeout_s: float = TIMEOUT_S, **arguments: Any) -> Any:
