@@ -130,8 +130,12 @@ def test_a_token_opens_the_remote_and_stands_in_no_argument_file_or_message(
     project.git("config", "--global", "credential.helper", "store")
     monkeypatch.setenv("GIT_TRACE", str(tmp_path / "arguments"))
     monkeypatch.setenv("GIT_SSH_COMMAND", "false")
+    monkeypatch.setenv("TOKEN", TOKEN)
 
     a_pin = pinned(project, clone_url=f"http://me:{TOKEN_IN_URL}@{host}/repo.git")
+    assert (
+        pinned(project, clone_url=f"http://me:${{envvar:TOKEN}}@{host}/repo.git").credentials == f"me:{TOKEN}"
+    )
     assert (a_pin.code.commit, a_pin.code.clone_url) == (wanted, f"http://{host}/repo.git")
     assert (delivered(project, a_pin) / "library/model.py").read_text() == "1"
     with pytest.raises(Refusal, match="Could not ask") as refusal:

@@ -21,7 +21,7 @@ unpacked=yes
 wait "$!" || unpacked=
 [ "$found" ] || fail "$1 could not verify the snapshot $archive."
 [ "${found%% *}" = "$checksum" ] ||
-  fail "The snapshot $archive is damaged: its checksum differs. wbsweep resume makes it again."
+  fail "The snapshot $archive is damaged. Delete it, and wbsweep resume makes it again."
 [ "$unpacked" ] || fail "Could not unpack the snapshot into $into."
 """.splitlines()
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from wbsweep.config.secrecy import from_environment
 from wbsweep.config.settings import Settings
 from wbsweep.errors import Refusal
 from wbsweep.snapshot.checkout import Checkout, read_checkout
@@ -155,6 +156,7 @@ def _clone_url(git: Git, setting: str | None) -> tuple[str | None, str | None]:
     """An address, path or remote's name -> an address that works from any folder, and its credentials."""
     if not setting:
         return None, None
+    setting = from_environment(setting)
     url = (git.answer("config", f"remote.{setting}.url") if is_local(setting) else None) or setting
     if is_local(url) and not url.startswith("file://"):
         url = os.path.normpath(git.folder / os.path.expanduser(url))
