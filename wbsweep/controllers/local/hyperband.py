@@ -1,9 +1,13 @@
 """Early stopping, with the rungs and the rule of W&B's hyperband."""
 
 import statistics
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
+from wbsweep.agent.journal import Event
+from wbsweep.agent.ledger import Ledger
 from wbsweep.config.sweep import Sweep
+from wbsweep.controllers.local.outcomes import as_loss
 from wbsweep.store.trial import Trial
 
 MAX_RUNGS = 100  # as in W&B
@@ -27,6 +31,29 @@ def rungs(sweep: Sweep) -> list[int]:
             found.add(rung)
             rung *= hyperband.eta
     return sorted({int(rung) for rung in found})
+
+
+def halt_orders(sweep: Sweep, ledger: Ledger) -> Iterator[Event]:
+    """Prune each running trial that is not among the best 1/eta of all that reached its latest rung."""
+    hyperband, metric = sweep.early_terminate, sweep.metric
+    if not hyperband or not metric:
+        return
+    at_rung: dict[int, list[float]] = defaultdict(list)
+    running = []
+    for trial in ledger.trials.values():
+        # An attempt that has only just started has no reading yet, but the one before it has.
+        read = [number for number, attempt in trial.attempts.items() if attempt.reading]
+        reading = trial.attempts[max(read)].reading if read else None
+        if reading and reading.rungs:
+            for rung, value in enumerate(reading.rungs):
+                at_rung[rung].append(as_loss(metric, value))
+            if (last := trial.last) and not last.halt and ledger.state(trial) == "running":
+                running.append((trial.id, last.number, reading))
+    limits = {rung: sorted(seen)[int(1 / hyperband.eta * len(seen))] for rung, seen in at_rung.items()}
+    for id, attempt, reading in running:
+        loss = as_loss(metric, reading.rungs[-1] if hyperband.strict else reading.best)
+        if loss > limits[len(reading.rungs) - 1]:
+            yield {"event": "halt", "trial": id, "attempt": attempt, "reason": "pruned"}
 
 
 def compute_saved(trials: Sequence[Trial]) -> tuple[float, float] | None:
