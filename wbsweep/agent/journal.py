@@ -44,7 +44,8 @@ class LineReader:
         self.path = path
         self._offset = 0
 
-    def read_new(self) -> Iterator[Event]:
+    def read_new(self, final: bool = False) -> Iterator[Event]:
+        """`final` says that the writer has ended, so the last line need not end in a newline."""
         try:
             file = open(self.path, "rb")  # noqa: SIM115
         except FileNotFoundError:
@@ -52,7 +53,7 @@ class LineReader:
         with file:
             file.seek(self._offset)
             for line in file:
-                if not line.endswith(b"\n"):
+                if not (final or line.endswith(b"\n")):
                     return
                 self._offset += len(line)
                 try:

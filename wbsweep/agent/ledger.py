@@ -85,6 +85,7 @@ class AgentLog:
     packages: str = ""  # the name of its list in `LaunchPaths.environments`
     left: bool = False
     trouble: str = ""  # why it gave up, if it did
+    preempted: bool = False  # it left with work to do, so its job may come back
     gone: Reason | None = None  # the target's word on what ended its job
     gone_detail: str = ""
 
@@ -106,6 +107,7 @@ class Ledger:
         self.closed = ""  # why no further trial starts, such as a target that was reached
         self.controller_trouble = ""
         self.controller_beats = 0  # grows while a controller process lives
+        self.smoke_test_passed = False
         self.stopping: set[str] = set()  # job names
         self.draining: set[str] = set()
         self.doubled: dict[str, str] = {}  # a run that was not started -> the trial that has its point
@@ -239,10 +241,13 @@ class Ledger:
         if reason != "done":
             self.revision += 1
 
+    def _on_passed(self, **_: Any) -> None:
+        self.smoke_test_passed = True
+
     def _on_doubled(self, run: str, trial: str, **_: Any) -> None:
         self.doubled[run] = trial
 
-    def _on_bye(self, agent: str, trouble: str = "", **_: Any) -> None:
+    def _on_bye(self, agent: str, trouble: str = "", preempted: bool = False, **_: Any) -> None:
         log = self._agent(agent)
-        log.left, log.trouble = True, trouble
+        log.left, log.trouble, log.preempted = True, trouble, preempted
         self.revision += 1

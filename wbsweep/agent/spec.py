@@ -42,6 +42,7 @@ class JobSpec:
     trials_per_job: int | None = None
     trial_timeout_s: float | None = None
     max_failures: int = 3
+    smoke_test_s: float | None = None  # one trial must pass, or run this long, before others start
     grace_s: float = 30
     # On SIGUSR1, a scheduler's warning, trials get this signal and this long to save.
     warning_signal: str = "SIGTERM"

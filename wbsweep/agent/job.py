@@ -1,0 +1,172 @@
+"""The agent of one job: it sets up the slots, obeys signals and orders, and says why it left."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import queue
+import shutil
+import signal
+import socket
+import threading
+import time
+import traceback
+from typing import Iterator
+
+from .attempt import Context
+from .board import DISK_FULL, Board
+from .control import Control, Interruption
+from .environment import find_python, job_environment, slot_devices
+from .interpreter import Interpreter, inspect
+from .journal import Journal
+from .layout import LaunchPaths
+from .masking import Masker
+from .process_tree import adopt_orphans
+from .services import Service
+from .slot import Slot
+from .source import PlanSource
+from .spec import EXIT_GAVE_UP, EXIT_PREEMPTED, GiveUp, JobSpec
+from .stock import StockSlot
+from .supervisor import Supervisor
+from .work_folder import Lender, read_tree
+
+_ORDERS_POLL_S = 1.0
+_STAGGERED_TURNS = 64
+
+
+class Agent:
+    def __init__(self, spec: JobSpec, paths: LaunchPaths, job: str, source: str) -> None:
+        """`source` is the folder that trials get copies of."""
+        self._spec, self._paths, self._job, self._source = spec, paths, job, source
+        self._id = f"{job}.{os.urandom(3).hex()}"
+        self._scratch = f"{paths.scratch}/{self._id}"
+        self._masker = Masker(os.environ[name] for name in spec.secrets if name in os.environ)
+        self._inbox: queue.SimpleQueue[int | None] = queue.SimpleQueue()  # signals, and None as a slot ends
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1):
+            signal.signal(number, lambda number, _: self._inbox.put(number))
+        self._board = Board(spec, paths, job, self._id)
+        testing = spec.smoke_test_s is not None and not self._board.ledger.smoke_test_passed
+        self._control = Control(spec.parallel, testing)
+        self._slots: list[Slot | StockSlot] = []
+
+    def run(self) -> int:
+        adopt_orphans()
+        self._say_hello()
+        with self._noting_trouble(), contextlib.ExitStack() as stack:
+            stack.callback(shutil.rmtree, self._scratch, ignore_errors=True)
+            self._set_up(stack)
+            self._supervise()
+        return self._say_bye()
+
+    def _say_hello(self, **more: str) -> None:
+        event = {"event": "hello", "agent": self._id, "job": self._job, "host": socket.gethostname()}
+        self._board.record({**event, "slots": self._spec.parallel, "time": time.time(), **more})
+        self._board.journal.flush()
+
+    def _set_up(self, stack: contextlib.ExitStack) -> None:
+        spec, paths = self._spec, self._paths
+        python = find_python(spec)
+        environ = job_environment(spec, paths, python)
+        os.makedirs(self._scratch)
+        supervisors = []
+        for devices in slot_devices(spec, os.environ.get("CUDA_VISIBLE_DEVICES")):
+            supervisors.append(Supervisor({**environ, **devices}))
+            stack.callback(supervisors[-1].close)
+        if spec.controller_command:
+            stack.callback(Service("controller", spec.controller_command, paths.root, os.environ, True).stop)
+        for name, command in spec.services.items():
+            stack.callback(Service(f"service {name}", ["sh", "-c", command], paths.root, environ, False).stop)
+        interpreter = inspect(python, spec.checkouts, self._scratch)
+        self._say_hello(python=interpreter.version, packages=self._store_packages(interpreter))
+        curves = Journal(f"{paths.curves}/{self._id}.jsonl")
+        context = Context(spec, paths, self._board, self._control, curves, self._masker, python, interpreter, environ)
+        tree = read_tree(self._source, spec.links)
+        for index, supervisor in enumerate(supervisors):
+            lender = Lender(tree, self._source, paths.code, f"{self._scratch}/slot-{index}")
+            if spec.stock_agent:
+                self._slots.append(StockSlot(context, index, lender, supervisor))
+            else:
+                self._slots.append(Slot(context, index, self._make_source(index, environ), lender, supervisor))
+
+    def _store_packages(self, interpreter: Interpreter) -> str:
+        content = "".join(f"{package}\n" for package in interpreter.packages).encode()
+        name = f"{hashlib.sha256(content).hexdigest()[:12]}.txt"
+        with open(f"{self._scratch}/{name}", "wb") as file:
+            file.write(content)
+        os.makedirs(self._paths.environments, exist_ok=True)
+        os.rename(file.name, f"{self._paths.environments}/{name}")
+        return name
+
+    def _make_source(self, slot: int, environ: dict[str, str]) -> PlanSource:
+        if not self._spec.wandb_sweep:
+            return PlanSource(self._board)
+        from .wandb_source import WandbSource  # HTTP and TLS take longer to import than all the rest
+
+        turn = (int(self._job.rpartition("-")[2]) * self._spec.parallel + slot) % _STAGGERED_TURNS
+        return WandbSource(self._board, self._spec, environ, self._control.leaving.wait, turn)
+
+    def _supervise(self) -> None:
+        self._obey(None if self._inbox.empty() else self._inbox.get())
+        for slot in self._slots:
+            threading.Thread(target=self._work, args=(slot,), daemon=True).start()
+        working = len(self._slots)
+        while working:
+            try:
+                number = self._inbox.get(timeout=_ORDERS_POLL_S)
+                working -= number is None
+            except queue.Empty:
+                number = None
+            self._obey(number)
+
+    def _work(self, slot: Slot | StockSlot) -> None:
+        with self._noting_trouble():
+            slot.work()
+        self._inbox.put(None)
+
+    def _obey(self, received: int | None) -> None:
+        spec, ledger, control = self._spec, self._board.ledger, self._control
+        with contextlib.suppress(OSError):  # a file system's hiccup must not end running trials
+            self._board.journal.flush()
+            with self._board.lock:
+                ledger.refresh_orders()
+        if self._job in ledger.draining:
+            control.leave()
+        if self._job in ledger.stopping:
+            interruption = Interruption("stopped", signal.SIGTERM, spec.grace_s)
+        elif received == signal.SIGUSR1:
+            interruption = Interruption("preempted", signal.Signals[spec.warning_signal], spec.warning_grace_s)
+        elif received:
+            interruption = Interruption("preempted", signal.SIGTERM, spec.grace_s)
+        else:
+            return
+        if interruption != control.interruption:
+            control.interrupt(interruption)
+            for slot in self._slots:
+                slot.interrupt(interruption)
+
+    @contextlib.contextmanager
+    def _noting_trouble(self) -> Iterator[None]:
+        try:
+            yield
+        except GiveUp as error:
+            self._control.leave(str(error))
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in DISK_FULL:
+                self._control.leave(f"The disk that holds {self._paths.root} is full. Make room, then resume.")
+            else:
+                self._control.leave(f"The agent failed: {error!r}. The job's log has more.")
+                print(self._masker.text(traceback.format_exc()), flush=True)
+
+    def _say_bye(self) -> int:
+        ledger, trouble = self._board.ledger, self._masker.text(self._control.trouble)
+        was_told_to = self._job in ledger.stopping or self._job in ledger.draining
+        is_cut_short = self._control.interrupted.is_set() and not was_told_to and not trouble
+        preempted = is_cut_short and (self._board.look_for_work() or not PlanSource(self._board).exhausted)
+        with contextlib.suppress(OSError):
+            self._board.record({"event": "bye", "agent": self._id, "trouble": trouble, "preempted": preempted})
+            self._board.journal.flush()
+        with contextlib.suppress(OSError):
+            print(trouble or ("Interrupted with work left." if preempted else "No work is left."), flush=True)
+        self._masker.file(self._paths.job_log(self._job))
+        return EXIT_GAVE_UP if trouble else EXIT_PREEMPTED if preempted else 0

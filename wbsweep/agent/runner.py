@@ -1,0 +1,144 @@
+"""The process between the agent and a slot's trials. It starts each one and ends its whole process tree.
+
+It is a process of its own so that orphans can be told apart by slot, and so that they are ended even
+when the agent is killed: its standard input then closes. Requests and replies are JSON lines.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import signal
+import time
+
+from .process_tree import ProcessTree, adopt_orphans, out_of_memory_kills, send
+
+TYPE_CHECKING = False  # importing typing would slow every slot's start
+if TYPE_CHECKING:
+    from typing import Any
+
+_LEFTOVER_GRACE_S = 3  # enough for W&B's service to flush after its script has crashed
+_POLL_S = 0.02
+_OUTSIDE_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+
+
+class Runner:
+    def __init__(self) -> None:
+        self._unread = b""
+        self._agent_gone = False
+        self._wakeup, wakeup_writer = os.pipe()
+        os.set_blocking(wakeup_writer, False)
+        signal.set_wakeup_fd(wakeup_writer, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        for number in _OUTSIDE_SIGNALS:
+            signal.signal(number, self._note_signal)
+        self._environ = dict(os.environb)
+        self._signalled = False
+
+    def serve(self) -> None:
+        adopt_orphans()
+        while not self._agent_gone:
+            request = self._receive(None)
+            if request and "argv" in request:
+                reply = self._run(request)
+                if not self._agent_gone:
+                    os.write(1, json.dumps(reply).encode() + b"\n")
+
+    def _note_signal(self, *_: object) -> None:
+        # A scheduler signals every process of a job, so the trial got it too.
+        self._signalled = True
+
+    def _run(self, request: dict[str, Any]) -> dict[str, Any]:
+        self._signalled = False
+        kills_before = out_of_memory_kills()
+        try:
+            pid = self._spawn(request)
+        except (OSError, ValueError) as error:
+            return {"error": str(error)}
+        status = self._wait(pid)
+        signalled = self._signalled
+        self._end_leftovers(pid)
+        out_of_memory = status != 0 and out_of_memory_kills() > kills_before
+        return {"status": status, "signalled": signalled, "out_of_memory": out_of_memory}
+
+    def _spawn(self, request: dict[str, Any]) -> int:
+        os.chdir(request["cwd"])
+        added = {os.fsencode(name): os.fsencode(value) for name, value in request["env"].items()}
+        # With no log of its own, the output goes to the job's.
+        log = os.open(request["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666) if request["log"] else 2
+        try:
+            return os.posix_spawnp(
+                request["argv"][0],
+                request["argv"],
+                {**self._environ, **added},
+                file_actions=[
+                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                    (os.POSIX_SPAWN_DUP2, log, 1),
+                    (os.POSIX_SPAWN_DUP2, 1, 2),
+                ],
+                setpgroup=0,
+                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and children inherit that
+            )
+        finally:
+            if log != 2:
+                os.close(log)
+
+    def _wait(self, pid: int) -> int:
+        """The trial's exit status, or minus the signal that ended it."""
+        statuses: dict[int, int] = {}
+        saving: list[int] = []  # a shell dies of the signal at once, while its program still has its grace
+        deadline = float("inf")
+        while pid not in statuses or (saving and ProcessTree().alive.intersection(saving)):
+            order = self._receive(5 * _POLL_S if saving else None)
+            _reap(statuses)
+            if order and (saving or pid not in statuses):
+                self._signalled = True
+                deadline = min(deadline, time.monotonic() + order["grace_s"])
+                saving = saving or ProcessTree().programs(pid)
+                send(saving, order["signal"])
+            if self._agent_gone or time.monotonic() >= deadline:
+                send([-pid, *ProcessTree().below(os.getpid())], signal.SIGKILL)
+                saving = saving or [pid]
+        status = statuses[pid]
+        return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+    def _end_leftovers(self, group: int) -> None:
+        send([-group], signal.SIGTERM)
+        if not _reap({}):
+            return
+        send(ProcessTree().below(os.getpid()), signal.SIGTERM)
+        deadline = time.monotonic() + _LEFTOVER_GRACE_S
+        while _reap({}):
+            self._receive(_POLL_S)
+            if self._agent_gone or time.monotonic() >= deadline:
+                send(ProcessTree().below(os.getpid()), signal.SIGKILL)
+
+    def _receive(self, timeout: float | None) -> dict[str, Any] | None:
+        """The agent's next message, or None after a signal or the timeout."""
+        if b"\n" not in self._unread:
+            sources = [self._wakeup] if self._agent_gone else [self._wakeup, 0]
+            ready = select.select(sources, [], [], timeout)[0]
+            if self._wakeup in ready:
+                os.read(self._wakeup, 4096)
+            if 0 in ready:
+                data = os.read(0, 1 << 16)
+                self._agent_gone = not data
+                self._unread += data
+        if b"\n" not in self._unread:
+            return None
+        line, _, self._unread = self._unread.partition(b"\n")
+        message: dict[str, Any] = json.loads(line)
+        return message
+
+
+def _reap(statuses: dict[int, int]) -> bool:
+    """Collect the children that have ended, and say whether any is left."""
+    try:
+        while True:
+            pid, status = os.waitpid(-1, os.WNOHANG)
+            if not pid:
+                return True
+            statuses[pid] = status
+    except ChildProcessError:
+        return False

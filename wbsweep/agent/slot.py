@@ -1,0 +1,86 @@
+"""One slot of a job: take a trial, run it, record it, repeat."""
+
+from __future__ import annotations
+
+import contextlib
+
+from .attempt import Attempt, Context
+from .board import DISK_FULL, Claim
+from .control import Interruption
+from .ledger import Reason, is_failure
+from .source import PlanSource
+from .supervisor import Supervisor
+from .work_folder import Lender
+
+_SHORTEST_PAUSE_S = 0.02
+_EXHAUSTED_PAUSE_S = 5
+
+
+class Slot:
+    def __init__(self, context: Context, index: int, source: PlanSource, lender: Lender, supervisor: Supervisor) -> None:
+        self._context, self._index = context, index
+        self._source, self._lender, self._supervisor = source, lender, supervisor
+        self._attempt: Attempt | None = None
+
+    def work(self) -> None:
+        control = self._context.control
+        pause_s = _SHORTEST_PAUSE_S
+        while self._index and control.testing and not control.leaving.is_set():
+            control.pause(_EXHAUSTED_PAUSE_S)
+        while not control.leaving.is_set():
+            if claim := self._source.take():
+                control.expect_work(self._index, True)
+                self._run(claim)
+                pause_s = _SHORTEST_PAUSE_S
+            elif self._source.exhausted:
+                control.end_test()
+                control.expect_work(self._index, False)
+                control.pause(_EXHAUSTED_PAUSE_S)
+            else:
+                control.pause(pause_s)
+                pause_s = min(pause_s * 1.3, self._source.longest_pause_s)
+
+    def interrupt(self, interruption: Interruption) -> None:
+        if attempt := self._attempt:
+            attempt.interrupt(interruption)
+
+    def _run(self, claim: Claim) -> None:
+        context = self._context
+        attempt = self._attempt = Attempt(context, claim, self._supervisor, self._source)
+        try:
+            attempt.make_folder()
+            self._lender.lend(attempt.paths.work)
+            reason, detail = attempt.run()
+        except OSError as error:
+            if error.errno in DISK_FULL:
+                raise
+            reason, detail = "could not start", str(error)
+        self._attempt = None
+        # All of this comes before the end is recorded: from then on the folder may be another agent's.
+        self._lender.take_back(attempt.paths.work)
+        reading = attempt.metrics.read(final=True)
+        if len(curve := attempt.metrics.series.curve()) > 1:
+            with contextlib.suppress(OSError):
+                context.curves.append({"trial": claim.trial.id, "attempt": claim.attempt, "curve": curve})
+        detail = "\n".join(line[:300] for line in context.masker.text(detail).splitlines())
+        context.board.finish(claim, reason, detail, reading)
+        self._judge(attempt, claim, reason, detail.partition("\n")[0])
+        self._source.finished(reason, attempt.metrics)
+
+    def _judge(self, attempt: Attempt, claim: Claim, reason: Reason, headline: str) -> None:
+        control, board = self._context.control, self._context.board
+        if reason != "done":
+            with contextlib.suppress(OSError):
+                print(f"Trial {claim.trial.id}, attempt {claim.attempt}: {headline or reason}", flush=True)
+        with board.lock:
+            has_failed = is_failure(reason) and board.ledger.state(claim.trial) == "failed"
+            is_broken = has_failed and board.breaker.tripped
+        if control.testing and reason in ("done", "pruned"):
+            attempt.pass_smoke_test()
+        elif control.testing and has_failed:
+            control.leave(f"The smoke test failed: {headline}.")
+        elif is_broken:
+            control.leave(
+                f"{self._context.spec.max_failures} trials failed in a row, the last with: {headline}. "
+                "The script or the machine may be broken (see `max_failures`)."
+            )

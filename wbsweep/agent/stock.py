@@ -1,0 +1,39 @@
+"""A slot that runs W&B's own `wandb agent`. Its trials share one copy of the code, and are not journalled."""
+
+from __future__ import annotations
+
+import math
+import os
+
+from .attempt import Context
+from .control import Interruption
+from .spec import GiveUp
+from .supervisor import Supervisor
+from .work_folder import Lender
+
+
+class StockSlot:
+    def __init__(self, context: Context, index: int, lender: Lender, supervisor: Supervisor) -> None:
+        self._context, self._index, self._lender, self._supervisor = context, index, lender, supervisor
+
+    def work(self) -> None:
+        context, spec = self._context, self._context.spec
+        paths = context.paths.trial(f"{context.board.agent}.{self._index}")
+        os.makedirs(paths.root)
+        self._lender.lend(paths.work)
+        sweep = "{WANDB_ENTITY}/{WANDB_PROJECT}/{WANDB_SWEEP_ID}".format_map(context.environ)
+        count = ["--count", str(math.ceil(spec.trials_per_job / spec.parallel))] if spec.trials_per_job else []
+        if context.control.leaving.wait(self._index * spec.stagger_s):
+            return
+        self._supervisor.start(
+            [context.python, "-m", "wandb", "agent", *count, sweep],
+            f"{paths.work}/{spec.workdir}",
+            context.interpreter.import_env(paths.work),
+            log=None,
+        )
+        exit = self._supervisor.wait(None)
+        if exit and not exit.signalled and (exit.status or exit.error or exit.lost):
+            raise GiveUp(f"`wandb agent` failed: {exit.error or f'exit status {exit.status}'}. See the job's log.")
+
+    def interrupt(self, interruption: Interruption) -> None:
+        self._supervisor.signal(interruption.signal, interruption.grace_s)
