@@ -33,6 +33,7 @@ def job_environment(spec: JobSpec, paths: LaunchPaths, python: str) -> dict[str,
         "WANDB__TRANSACTION_LOG_FLUSH_INTERVAL": "1",  # or a run file lags, and a killed trial keeps nothing
         **{name: value for name, value in os.environ.items() if name not in hidden},
         "WBSWEEP_LAUNCH": spec.launch,
+        "WBSWEEP_PYTHON": python,
         "WANDB_GIT_COMMIT": spec.commit,
         "GIT_CEILING_DIRECTORIES": paths.root,  # the checkout lies above, and has moved on
     }

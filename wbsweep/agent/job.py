@@ -22,7 +22,6 @@ from .interpreter import Interpreter, inspect
 from .journal import Journal
 from .layout import LaunchPaths
 from .masking import Masker
-from .process_tree import adopt_orphans
 from .services import Service
 from .slot import Slot
 from .source import PlanSource
@@ -51,10 +50,11 @@ class Agent:
         self._slots: list[Slot | StockSlot] = []
 
     def run(self) -> int:
-        adopt_orphans()
         self._say_hello()
-        with self._noting_trouble(), contextlib.ExitStack() as stack:
+        with self._noting_trouble(), Supervisor.adopting_orphans(), contextlib.ExitStack() as stack:
             stack.callback(shutil.rmtree, self._scratch, ignore_errors=True)
+            if self._source.startswith(self._paths.scratch):
+                stack.callback(shutil.rmtree, self._source, ignore_errors=True)
             self._set_up(stack)
             self._supervise()
         return self._say_bye()
@@ -77,7 +77,7 @@ class Agent:
             stack.callback(Service("controller", spec.controller_command, paths.root, os.environ, True).stop)
         for name, command in spec.services.items():
             stack.callback(Service(f"service {name}", ["sh", "-c", command], paths.root, environ, False).stop)
-        interpreter = inspect(python, spec.checkouts, self._scratch)
+        interpreter = inspect(python, [*spec.checkouts, self._source], self._scratch)
         self._say_hello(python=interpreter.version, packages=self._store_packages(interpreter))
         curves = Journal(f"{paths.curves}/{self._id}.jsonl")
         context = Context(spec, paths, self._board, self._control, curves, self._masker, python, interpreter, environ)

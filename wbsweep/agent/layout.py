@@ -17,6 +17,8 @@ class LaunchPaths:
         self.jobs = f"{root}/jobs"
         self.trials = f"{root}/trials"
         self.scratch = f"{root}/scratch"  # only what can be made again
+        self.manifest = f"{root}/launch.json"
+        self.cleaned = f"{root}/cleaned"  # it no longer needs its snapshot
         self.patch = f"{root}/uncommitted.patch"
 
     def spec(self, batch: str) -> str:

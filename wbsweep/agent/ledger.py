@@ -94,6 +94,15 @@ class AgentLog:
         return not self.left and self.gone is None
 
 
+@dataclass(frozen=True)
+class JobEnd:
+    """The target's word that nothing of a job runs or will run."""
+
+    reason: Reason  # for the trials that it held
+    detail: str
+    failed: bool
+
+
 class Ledger:
     def __init__(self, paths: LaunchPaths) -> None:
         self._orders = FolderReader(paths.orders)
@@ -103,6 +112,7 @@ class Ledger:
         self.max_restarts = 0
         self.trials: dict[str, TrialLog] = {}  # in the order of the plan
         self.agents: dict[str, AgentLog] = {}
+        self.ended_jobs: dict[str, JobEnd] = {}
         self.sealed = False  # the plan's end marker
         self.closed = ""  # why no further trial starts, such as a target that was reached
         self.controller_trouble = ""
@@ -209,6 +219,12 @@ class Ledger:
     def _on_stop(self, jobs: list[str], drain: bool = False, **_: Any) -> None:
         (self.draining if drain else self.stopping).update(jobs)
 
+    def _on_ended(self, job: str, reason: Reason, detail: str, failed: bool, **_: Any) -> None:
+        self.ended_jobs.setdefault(job, JobEnd(reason, detail, failed))
+        for log in self.agents.values():
+            if log.job == job:
+                self._on_gone(log.id, reason, detail)
+
     def _on_gone(self, agent: str, reason: Reason, detail: str = "", **_: Any) -> None:
         log = self._agent(agent)
         if log.gone in (None, "lost"):  # any other reason says more
@@ -220,7 +236,10 @@ class Ledger:
     def _on_hello(self, agent: str, job: str, host: str, slots: int, time: float, **more: Any) -> None:
         log = self._agent(agent)
         log.job, log.host, log.slots, log.started = job, host, slots, time
-        log.python, log.packages = more.get("python", ""), more.get("packages", "")
+        if "python" in more:  # it says hello again once it has looked at the trials' Python
+            log.python, log.packages = more["python"], more["packages"]
+        if end := self.ended_jobs.get(job):
+            self._on_gone(agent, end.reason, end.detail)
 
     def _on_start(self, trial: str, attempt: int, agent: str, time: float, **more: Any) -> None:
         record = self._attempt(trial, attempt)

@@ -12,9 +12,9 @@ import sys
 import threading
 import time
 from dataclasses import dataclass
-from typing import Any, ClassVar, Mapping
+from typing import Any, ClassVar, Iterator, Mapping
 
-from .process_tree import ProcessTree, send
+from .process_tree import ProcessTree, adopt_orphans, send
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,24 @@ class Exit:
 
 
 class Supervisor:
-    _runners: ClassVar[set[int]] = set()
+    _runners: ClassVar[set[int]] = set()  # and whatever else below the agent is no orphan
     _runners_lock = threading.Lock()
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
         self._send_lock = threading.Lock()
         self._process = self._start_runner()
+
+    @classmethod
+    @contextlib.contextmanager
+    def adopting_orphans(cls) -> Iterator[None]:
+        """Nothing outlives the agent, not even what `setup` left running."""
+        adopt_orphans()
+        cls._runners.update(ProcessTree().below(os.getpid()))
+        try:
+            yield
+        finally:
+            send(ProcessTree().below(os.getpid()), signal.SIGKILL)
 
     def start(self, argv: list[str], cwd: str, env: Mapping[str, str], log: str | None) -> None:
         if self._process.poll() is not None:
@@ -70,11 +81,11 @@ class Supervisor:
     def _start_runner(self) -> subprocess.Popen[bytes]:
         assert __package__
         home = os.path.abspath(__file__).rsplit("/", __package__.count(".") + 2)[0]
-        code = f"import sys; sys.path[:0] = [{home!r}]; from {__package__}.runner import Runner; Runner().serve()"
+        code = f"import sys; sys.path[0] = {home!r}; from {__package__}.runner import Runner; Runner().serve()"
         with self._runners_lock:
             # In a group of its own, it outlives a kill of the agent's group and can clear up.
             process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", code],
+                [sys.executable, "-S", "-c", code],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=self._environ,

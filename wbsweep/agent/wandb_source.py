@@ -63,7 +63,7 @@ class WandbSource(PlanSource):
                 if self._from_server:  # a trial that `resume` runs again outlives its finished sweep
                     return "stopped"
             if "stop" in orders:
-                return "pruned"
+                return "pruned" if self._spec.rungs else "stopped"
         return super().halt_order(claim)
 
     def finished(self, reason: Reason, metrics: MetricReader) -> None:

@@ -8,11 +8,14 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import msgspec
+
 from wbsweep.agent.journal import Event, encode
 from wbsweep.agent.layout import FORMAT_VERSION, LaunchPaths
 from wbsweep.agent.ledger import Ledger
 from wbsweep.errors import Refusal
 from wbsweep.store.files import write_atomically
+from wbsweep.store.manifest import Manifest
 from wbsweep.store.mirror import Mirror
 
 
@@ -23,6 +26,7 @@ class LaunchFolder:
         self.mirror = mirror
         self.paths = LaunchPaths(launch)  # relative to the runs folder, here and where the jobs are
         self.ledger = Ledger(LaunchPaths(str(runs_dir / launch)))
+        self._locked = False
 
     def refresh(self) -> Ledger:
         self.mirror.pull([self.paths.orders, self.paths.journals])
@@ -30,6 +34,9 @@ class LaunchFolder:
         if self.ledger.format > FORMAT_VERSION:
             raise Refusal(f"{self.launch} was made by a newer wbsweep.", "Upgrade wbsweep to open it.")
         return self.ledger
+
+    def manifest(self) -> Manifest:
+        return msgspec.json.decode((self.runs_dir / self.paths.manifest).read_bytes(), type=Manifest)
 
     def fetch(self, path: str) -> Path:
         """The up-to-date copy of a file or folder on this machine. It may not exist."""
@@ -50,6 +57,9 @@ class LaunchFolder:
     @contextlib.contextmanager
     def lock(self) -> Iterator[None]:
         """Take turns at submitting jobs. This saves needless jobs; it is claims that keep trials single."""
+        if self._locked:
+            yield
+            return
         folder = self.runs_dir / self.launch
         folder.mkdir(parents=True, exist_ok=True)
         with open(folder / "lock", "a") as file:
@@ -58,4 +68,8 @@ class LaunchFolder:
             except OSError as error:
                 if error.errno not in (errno.ENOLCK, errno.ENOSYS):  # NFS and Lustre mounted without locks
                     raise
-            yield
+            self._locked = True
+            try:
+                yield
+            finally:
+                self._locked = False

@@ -51,6 +51,9 @@ class Batch:
     # Taken from the launcher's environment. No value may stand in an argument, script or manifest.
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     secrets: tuple[str, ...] = ()  # the names in `variables` that are secret for certain
+    # With --smoke-test, a batch of one job comes first. Its agent journals "passed", or gives up.
+    smoke_test: bool = False
+    after: "Job | None" = None  # that job, for the batch that waits for it; only if `Target.has_queue`
 
     def command(self, job: str) -> list[str]:
         return ["sh", self.script, job]
@@ -88,6 +91,9 @@ class Finding:
 
 class Target(ABC):
     on_this_machine: ClassVar[bool] = False  # then `launch` follows to the end, and hosts the controller
+    # It can keep jobs waiting with no launcher: those past `num_machines`, and those behind a smoke test.
+    has_queue: ClassVar[bool] = False
+    poll_s: ClassVar[float] = 10  # between two calls of `states`
 
     def __init__(self, settings: Settings, repository: Path, launch: str) -> None:
         """Cheap, and with no side effect."""
@@ -114,7 +120,10 @@ class Target(ABC):
         return iter(())
 
     def pinned_image(self) -> str | None:
-        """After `provision`: a name for the image that holds although its tag moves."""
+        """A name for the image that holds although its tag moves. Before `provision`, as far as is known.
+
+        It is recorded, and later batches on this target get it as their `settings.image`.
+        """
         return self.settings.image
 
     @abstractmethod

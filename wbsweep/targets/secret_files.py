@@ -8,10 +8,14 @@ from pathlib import Path
 from wbsweep.store.files import write_atomically
 
 
+def state_folder() -> Path:
+    """It lies in the home folder, which the nodes of a cluster share."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "wbsweep"
+
+
 def secrets_folder(launch: str, name: str) -> Path:
-    """A folder for one job or batch. It lies in the home folder, which the nodes of a cluster share."""
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-    return state / "wbsweep/secrets" / f"{launch}.{name}"
+    """A folder for one job or batch."""
+    return state_folder() / "secrets" / f"{launch}.{name}"
 
 
 def as_shell_exports(variables: Mapping[str, str]) -> bytes:

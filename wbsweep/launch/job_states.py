@@ -1,0 +1,82 @@
+"""Asking the targets after a launch's jobs, and telling the agents which have ended."""
+
+import contextlib
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from wbsweep.agent.ledger import AgentLog
+from wbsweep.launch.handle import Launch
+from wbsweep.targets.base import Job, JobState, Target
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    job: Job
+    target: Target
+    state: JobState
+    agent: AgentLog | None  # the latest
+
+    @property
+    def name(self) -> str:
+        return self.job.name
+
+    @property
+    def has_left(self) -> bool:
+        """Its agent has, for good. The target may not know yet."""
+        return self.agent is not None and self.agent.left and not self.agent.preempted
+
+    @property
+    def active(self) -> bool:
+        return not self.state.over and not (self.state.phase == "unknown" and self.has_left)
+
+
+def job_states(launch: Launch, locked: bool = False, gone: Collection[str] = ()) -> list[JobStatus]:
+    """Also refreshes the ledger.
+
+    Under the folder's lock nobody is submitting, so a job that the target does not have never will run.
+    `gone` names jobs that the user vouches have ended.
+    """
+    launch.reload()
+    folder = launch.folder
+    if not folder.ledger.revision:
+        folder.refresh()
+    jobs = [
+        (Job(name, id), launch.target(batch.overrides))
+        for batch in launch.record.batches
+        for name, id in batch.jobs.items()
+    ]
+    states = {name: JobState("ended", end.detail, end.failed, end.reason) for name, end in folder.ledger.ended_jobs.items()}
+    unsettled = [(job, target) for job, target in jobs if job.name not in states]
+    for target, its_jobs in by_target(unsettled):
+        states.update(target.states(its_jobs))
+    for job, _ in unsettled:
+        if job.name in gone and states[job.name].phase == "unknown":
+            states[job.name] = JobState("ended", "taken to be gone")
+    # Read after the states, so that the last words of a job that has ended are in it.
+    ledger = folder.refresh()
+    final = ("ended", "absent") if locked else ("ended",)
+    _settle(launch, [(job, target) for job, target in unsettled if states[job.name].phase in final], states)
+    agents = {agent.job: agent for agent in sorted(ledger.agents.values(), key=lambda agent: agent.started)}
+    return [JobStatus(job, target, states[job.name], agents.get(job.name)) for job, target in jobs]
+
+
+def by_target(jobs: Iterable[tuple[Job, Target]]) -> Iterator[tuple[Target, list[Job]]]:
+    grouped: dict[Target, list[Job]] = {}
+    for job, target in jobs:
+        grouped.setdefault(target, []).append(job)
+    return iter(grouped.items())
+
+
+def _settle(launch: Launch, ended: list[tuple[Job, Target]], states: dict[str, JobState]) -> None:
+    events = [
+        {"event": "ended", "job": job.name, "reason": state.reason, "failed": state.failed}
+        | {"detail": "not submitted" if state.phase == "absent" else state.detail}
+        for job, state in ((job, states[job.name]) for job, _ in ended)
+    ]
+    for event in events:
+        launch.folder.ledger.apply(event)
+    for target, jobs in by_target(ended):
+        target.release(jobs)
+    # With a full or read-only disk, `status` must still answer; the next command then writes this.
+    with contextlib.suppress(OSError):
+        launch.folder.order(events)

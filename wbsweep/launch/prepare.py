@@ -1,0 +1,217 @@
+"""Everything that a launch decides or refuses before its first side effect."""
+
+import contextlib
+import getpass
+import itertools
+import os
+import platform
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+import wbsweep
+from wbsweep.agent.journal import Event
+from wbsweep.agent.points import Params
+from wbsweep.config.defaults_file import settings_to_data
+from wbsweep.config.settings import Settings
+from wbsweep.config.space import MAX_TRIALS, points, trial_count
+from wbsweep.config.sweep import Sweep
+from wbsweep.config.sweep_file import is_launchable
+from wbsweep.controllers.local.plan import first_orders
+from wbsweep.controllers.wandb.sweeps import destination
+from wbsweep.errors import Refusal, WbsweepError
+from wbsweep.history.folder import History, new_launch_id
+from wbsweep.history.record import Record
+from wbsweep.launch.check import ENDLESS, Inputs, commands
+from wbsweep.launch.compare import Side, compare, side_of
+from wbsweep.launch.controller_choice import Choice, choose
+from wbsweep.launch.diff import Diff
+from wbsweep.launch.handle import Launch
+from wbsweep.launch.jobs import JobPlan, jobs_for, plan_jobs
+from wbsweep.launch.locate import history_at
+from wbsweep.launch.reuse import finished_trials, reusable, reuse_key
+from wbsweep.launch.variables import jupyter_token_file
+from wbsweep.snapshot.pin import Pin, pin
+from wbsweep.snapshot.repository import find_repository
+from wbsweep.store.manifest import Manifest
+from wbsweep.store.trial import Trial
+
+_COMMANDS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Request:
+    inputs: Inputs
+    dry_run: bool = False
+    reuse: bool = False
+    reuse_from: Sequence[str] = ()
+    # For `relaunch`:
+    original: Record | None = None
+    patch: bytes | None = None
+    points: tuple[Params, ...] = ()
+
+
+@dataclass(frozen=True)
+class Prepared:
+    launch: Launch  # not yet recorded
+    pin: Pin
+    choice: Choice
+    jobs: JobPlan
+    plan: list[Event]
+    reused: dict[str, Trial]
+    commands: list[list[str]]
+    diff: Diff | None  # None for the first launch of its name
+    notes: list[str]
+
+
+def prepare(request: Request) -> Prepared:
+    sweep, settings = request.inputs.sweep, request.inputs.settings
+    _refuse_unlaunchable(sweep, request.points)
+    root = find_repository(Path.cwd())
+    history = history_at(root, settings.history_dir)
+    pinned = pin(root, settings, own_files=request.inputs.files, patch=request.patch)
+    own_points = "--reuse" if request.reuse or request.reuse_from else "--top" if request.points else None
+    choice = choose(settings, sweep, own_points)
+    sources = [history.read(history.find(name)) for name in request.reuse_from]
+    last = history.latest(sweep.name)
+    # A search that is to reuse trials must draw the same points again.
+    seed_giver = next(iter(sources), last if request.reuse else None)
+    launch = _draft(request, root, history, pinned, choice, seed_giver)
+
+    plan = [] if choice.controller == "wandb" else list(first_orders(launch.sweep, _seed(launch), request.points))
+    if request.reuse:
+        sources += (record for record in history.records(history.ids()) if record.reuse_key == launch.record.reuse_key)
+    reused = _reusable(launch, sources, plan)
+    to_run = launch.record.trials and max(launch.record.trials - len(reused), 0)
+    count = jobs_for(launch.target(), to_run)
+    jobs = plan_jobs(launch, count, choice.account, pinned.credentials, dry_run=request.dry_run or not count)
+
+    notes = [*sweep.warnings, *pinned.notes, *jobs.placement.notes, *_notes(launch, jobs, to_run)]
+    if not own_points and last and last.reuse_key == launch.record.reuse_key:
+        notes += _reuse_hint(launch, last, plan)
+    notes += history.skipped.values()
+    return Prepared(launch, pinned, choice, jobs, plan, reused, _first_commands(launch, jobs, plan, reused), _diff(launch, last), notes)
+
+
+def _refuse_unlaunchable(sweep: Sweep, only: Sequence[Params]) -> None:
+    if not is_launchable(sweep):
+        raise Refusal(f"{sweep.path} names no program.", "Add `program:` to it, or pass --program.")
+    if not only and (trials := trial_count(sweep) or 0) > MAX_TRIALS:
+        raise Refusal(
+            f"{sweep.path} has {trials:,} trials, and a launch may have {MAX_TRIALS:,}.",
+            "Sweep fewer values, or pass --count N.",
+        )
+
+
+def _draft(
+    request: Request, root: Path, history: History, pinned: Pin, choice: Choice, seed_giver: Record | None
+) -> Launch:
+    sweep = request.inputs.sweep
+    settings = _resolve(request, pinned, choice, seed_giver)
+    record = Record(
+        id=new_launch_id(sweep.name),
+        name=sweep.name,
+        time=datetime.now().astimezone(),
+        user=_user(),
+        target=settings.target or "local",
+        controller=choice.controller,
+        trials=len(request.points) or trial_count(sweep),
+        code=pinned.code,
+        wandb_server=choice.account.server if choice.account else None,
+        relaunch_of=request.original.id if request.original else None,
+        versions={"wbsweep": wbsweep.__version__, "python": platform.python_version()},
+        sweep_file=_within(root, sweep.path) if request.inputs.files else sweep.path,
+        sweep_text=sweep.text,
+        points=request.points,
+        settings=settings_to_data(settings),
+    )
+    launch = Launch(root, history, record)
+    launch.sweep = replace(sweep, **{key: getattr(settings, key) or getattr(sweep, key) for key in ("program", "entity", "project")})
+    launch.manifest = Manifest(
+        time=record.time.timestamp(),
+        sweep_file=record.sweep_file,
+        sweep_text=record.sweep_text,
+        settings=record.settings,
+        command=tuple(_into_snapshot(word, root, pinned, settings) for word in sweep.command),
+        links=pinned.links,
+        checkout=str(root),
+    )
+    launch.record = replace(record, image=launch.target().pinned_image())
+    launch.record = replace(launch.record, reuse_key=reuse_key(launch))
+    return launch
+
+
+def _resolve(request: Request, pinned: Pin, choice: Choice, seed_giver: Record | None) -> Settings:
+    """The settings with all that was left open filled in, so that the record alone can run them again."""
+    sweep, settings = request.inputs.sweep, request.inputs.settings
+    program = sweep.program if any("${program}" in word for word in sweep.command) else None
+    in_snapshot = pinned.program(program or ".", settings.workdir)
+    if program and in_snapshot != program:
+        settings = replace(settings, program=in_snapshot)
+    if settings.seed is None:
+        settings = replace(settings, seed=seed_giver.settings["seed"] if seed_giver else secrets.randbelow(10**9))
+    if choice.account and not request.dry_run:
+        entity, project = destination(choice.account, sweep.entity, sweep.project)
+        settings = replace(settings, entity=entity, project=project)
+    return replace(settings, agent="stock") if choice.stock_agent else settings
+
+
+def _into_snapshot(word: str, root: Path, pinned: Pin, settings: Settings) -> str:
+    if word.startswith(f"{root}/") and pinned.has(os.path.relpath(word, root)):
+        return os.path.relpath(word, root / settings.workdir) if os.path.isdir(word) else pinned.program(word, settings.workdir)
+    return word
+
+
+def _within(root: Path, path: str) -> str:
+    full = Path(path).resolve()
+    return str(full.relative_to(root)) if full.is_relative_to(root) else str(full)
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's uid may have no name
+        return str(os.getuid())
+
+
+def _seed(launch: Launch) -> int:
+    return launch.settings.seed or 0
+
+
+def _reusable(launch: Launch, sources: Sequence[Record], plan: list[Event]) -> dict[str, Trial]:
+    launches = (Launch(launch.root, launch.history, record) for record in sources)
+    return reusable(finished_trials(launches, launch.sweep), plan, launch.sweep)
+
+
+def _reuse_hint(launch: Launch, last: Record, plan: list[Event]) -> list[str]:
+    with contextlib.suppress(WbsweepError):  # a hint is not worth a refusal
+        if launch.sweep.method == "grid" and (done := _reusable(launch, [last], plan)):
+            return [f"{last.id} has finished {len(done):,} of these trials on the same code. --reuse skips them."]
+    return []
+
+
+def _notes(launch: Launch, jobs: JobPlan, to_run: int | None) -> list[str]:
+    settings, notes = launch.settings, []
+    if to_run is None and settings.time_budget is None:
+        notes.append(ENDLESS)
+    if settings.trials_per_job and (room := settings.trials_per_job * jobs.needs.jobs) < (to_run or 0):
+        notes.append(f"These jobs run only {room:,} of the trials; `wbsweep resume` runs further ones.")
+    if settings.services.jupyter:
+        notes.append(f"Jupyter's token is JUPYTER_TOKEN if that is set, else in {jupyter_token_file()}.")
+    return notes
+
+
+def _first_commands(launch: Launch, jobs: JobPlan, plan: list[Event], reused: dict[str, Trial]) -> list[list[str]]:
+    planned = (event["params"] for event in plan if "params" in event and event["trial"] not in reused)
+    first = itertools.islice(planned if plan else points(launch.sweep, _seed(launch)), _COMMANDS_SHOWN)
+    return commands(launch.manifest.command, launch.sweep.program or "", first)
+
+
+def _diff(launch: Launch, last: Record | None) -> Diff | None:
+    if last is None:
+        return None
+    record = launch.record
+    this = Side("this launch", launch.sweep, record.settings, record.code, record.image, (), record.points)
+    return compare(launch.root, side_of(last), this)

@@ -1,0 +1,58 @@
+"""Ending a launch's jobs, and only those."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from wbsweep.controllers.wandb.sweeps import stop_sweep
+from wbsweep.errors import Refusal, WbsweepError
+from wbsweep.launch.handle import Launch
+from wbsweep.launch.job_states import JobStatus, by_target, job_states
+from wbsweep.launch.wandb_runs import account_of
+
+_PATIENCE_S = 90  # beyond the grace period
+
+
+def find_job(jobs: Sequence[JobStatus], name: str) -> JobStatus:
+    """By our name for it or by the target's id."""
+    exact = [job for job in jobs if name in (job.name, job.job.id)]
+    matches = exact or [job for job in jobs if (job.job.id or "").startswith(name)]
+    if len(matches) != 1:
+        raise Refusal(f"This launch has no job {name}.", f"Its jobs: {', '.join(job.name for job in jobs[:20])}.")
+    return matches[0]
+
+
+def stop(launch: Launch, names: Sequence[str] = (), drain: bool = False) -> Iterator[str]:
+    """With `drain` it returns while the running trials finish."""
+    launch.require_folder()
+    with launch.folder.lock():
+        jobs = job_states(launch, locked=True)
+        chosen = [job for job in ([find_job(jobs, name) for name in names] or jobs) if job.active]
+        to_cancel = [job for job in chosen if not drain or job.state.phase == "queued"]
+        try:
+            if chosen:
+                # First, so that the agents take the signal for a stop and not for a preemption.
+                launch.folder.order([{"event": "stop", "jobs": [job.name for job in chosen], "drain": drain}])
+        finally:
+            for target, its_jobs in by_target((job.job, job.target) for job in to_cancel):
+                target.cancel(its_jobs)
+    count = f"{len(chosen)} job{'s' * (len(chosen) != 1)}"
+    if chosen:
+        yield f"{count} will start no further trial." if drain else f"Stopping {count}."
+    if chosen and not drain:
+        _confirm(launch, {job.name for job in chosen})
+    if not names and (sweep := launch.record.wandb_sweep) and (account := account_of(launch)):
+        stop_sweep(account, sweep)
+        yield f"Stopped the W&B sweep {sweep}."
+    if not (chosen and drain):
+        yield f"{count} ended." if chosen else "No job was running."
+
+
+def _confirm(launch: Launch, names: set[str]) -> None:
+    deadline = time.monotonic() + launch.settings.grace + _PATIENCE_S
+    while left := [job for job in job_states(launch) if job.name in names and job.active]:
+        if time.monotonic() > deadline:
+            raise WbsweepError(
+                "Not ended yet: " + ", ".join(f"{job.name} ({job.state.detail or job.state.phase})" for job in left),
+                f"Run `wbsweep stop {launch.id}` again in a while.",
+            )
+        time.sleep(min(1, *(job.target.poll_s for job in left)))

@@ -1,0 +1,179 @@
+"""Where a launch stands."""
+
+import contextlib
+import itertools
+import statistics
+import time
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from wbsweep.agent.cause import last_lines
+from wbsweep.agent.journal import FolderReader
+from wbsweep.agent.ledger import STATES, State
+from wbsweep.agent.points import point_id
+from wbsweep.config.space import points
+from wbsweep.launch.handle import Launch
+from wbsweep.launch.job_states import JobStatus, job_states
+from wbsweep.launch.variables import masker
+from wbsweep.launch.wandb_runs import trials_on_server
+from wbsweep.results.ranking import Group, best
+from wbsweep.results.trials import reduced, trials_in
+from wbsweep.store.trial import Trial
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """A job, or the controller, that gave up or died."""
+
+    where: str
+    message: str
+    lines: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Survey:
+    launch: Launch
+    trials: list[Trial]
+    jobs: list[JobStatus]
+
+    @property
+    def active(self) -> bool:
+        return any(job.active for job in self.jobs)
+
+    @cached_property
+    def counts(self) -> dict[State, int]:
+        counted = Counter(trial.state for trial in self.trials)
+        counted["pending"] += unplanned(self.launch, len(self.trials)) or 0
+        return {state: counted[state] for state in STATES}
+
+    @property
+    def unfinished(self) -> int:
+        return self.counts["pending"] + self.counts["running"] + self.counts["stopped"]
+
+    @cached_property
+    def best(self) -> Group | None:
+        return best(self.trials, self.launch.sweep)
+
+    @property
+    def without_metric(self) -> list[Trial]:
+        if self.launch.sweep.metric is None:
+            return []
+        return [trial for trial in self.trials if trial.state == "done" and trial.metric is None]
+
+    @property
+    def seconds_left(self) -> float | None:
+        durations = [trial.seconds for trial in self.trials if trial.state == "done" and trial.seconds]
+        running = [trial for trial in self.trials if trial.state == "running"]
+        if not (durations and running and self.launch.record.trials):
+            return None
+        usual = statistics.fmean(durations)
+        rests = [max(usual - (time.time() - (trial.started or 0)), 0) for trial in running]
+        return max(max(rests), (sum(rests) + usual * self.counts["pending"]) / len(running))
+
+    @cached_property
+    def troubles(self) -> list[Trouble]:
+        """Those that a later batch has made up for are left out."""
+        ledger, batches = self.launch.folder.ledger, self.launch.record.batches
+        latest = [job for job in self.jobs if self.unfinished or self.active or job.name in batches[-1].jobs]
+        if not self.active:
+            latest = [job for job in latest if job.name in batches[-1].jobs]
+        found = [trouble for job in latest if (trouble := self._trouble_of(job))]
+        return found + ([Trouble("the controller", ledger.controller_trouble)] if ledger.controller_trouble else [])
+
+    @property
+    def was_stopped(self) -> bool:
+        ledger, batches = self.launch.folder.ledger, self.launch.record.batches
+        return bool(batches) and (ledger.stopping | ledger.draining).issuperset(batches[-1].jobs)
+
+    @property
+    def outcome(self) -> str:
+        if self.active:
+            return "running"
+        if self.was_stopped and (self.unfinished or self.launch.record.trials is None):
+            return "stopped"
+        if self.counts["failed"] or (self.troubles and (self.unfinished or not self.counts["done"])):
+            return "failed"
+        if self.launch.folder.ledger.controller_trouble:
+            return "failed"
+        return "incomplete" if self.counts["pending"] or self.counts["running"] else "done"
+
+    @property
+    def went_wrong(self) -> bool:
+        is_rationed = self.launch.settings.trials_per_job is not None
+        return bool(self.counts["failed"]) or self.outcome == "failed" or (self.outcome == "incomplete" and not is_rationed)
+
+    def _trouble_of(self, job: JobStatus) -> Trouble | None:
+        agent, where = job.agent, f"job {job.name}"
+        if agent and agent.trouble:
+            return Trouble(f"{where} on {agent.host}", agent.trouble)
+        if job.state.phase != "ended" or job.name in self.launch.folder.ledger.stopping or (agent and agent.left):
+            return None
+        if agent:
+            return Trouble(f"{where} on {agent.host}", f"It died. {job.state.detail}".strip())
+        lines = last_lines(str(job.target.logs(job.job)))[-10:]
+        if not (lines or job.state.failed):
+            return None  # it was cancelled while it waited
+        hide = masker(self.launch.settings, None).text
+        return Trouble(where, f"It ended before its agent started. {job.state.detail}".strip(), tuple(map(hide, lines)))
+
+
+def survey(launch: Launch, locked: bool = False) -> Survey:
+    jobs = job_states(launch, locked) if launch.has_folder else []
+    return surveyed(launch, jobs)
+
+
+def surveyed(launch: Launch, jobs: list[JobStatus]) -> Survey:
+    """From states that were just asked for. The results of a launch that has ended go into the history."""
+    found = Survey(launch, _trials(launch, launch.settings.reduce), jobs)
+    if launch.has_folder and not found.active:
+        from wbsweep.launch.review import keep_results
+
+        with contextlib.suppress(OSError):  # reading must work on a read-only or full disk
+            keep_results(launch.history, launch, found.trials, found.outcome)
+    return found
+
+
+def trials_of(launch: Launch, reduce: str | None = None) -> list[Trial]:
+    """From the journals, or from the history in a clone that has only that."""
+    if launch.has_folder:
+        launch.folder.refresh()
+    return _trials(launch, reduce or launch.settings.reduce)
+
+
+def curves_of(launch: Launch) -> dict[str, list[tuple[int, float]]]:
+    if not launch.has_folder:
+        return {}
+    rows = FolderReader(str(launch.folder.fetch(launch.folder.paths.curves))).read_new()
+    return {row["trial"]: list(map(tuple, row["curve"])) for row in sorted(rows, key=lambda row: row["attempt"])}
+
+
+def unplanned(launch: Launch, known: int) -> int | None:
+    """How many trials the controller has yet to choose; None if there is no end."""
+    if launch.folder.ledger.sealed or not launch.has_folder:
+        return 0
+    return launch.record.trials and max(launch.record.trials - known, 0)
+
+
+def _trials(launch: Launch, reduce: str) -> list[Trial]:
+    metric = launch.sweep.metric.name if launch.sweep.metric else None
+    if not launch.has_folder:
+        kept = launch.history.read_results(launch.id) or []
+        return [replace(each, metric=reduced(each.metrics, each.best, metric, reduce)) for each in kept]
+    if launch.settings.agent == "stock":
+        trials = trials_on_server(launch)
+    else:
+        trials = trials_in(launch.folder.ledger, metric, reduce)
+    if launch.record.controller == "wandb" and launch.sweep.method == "grid":
+        return _with_missing_points(launch, trials)
+    return trials
+
+
+def _with_missing_points(launch: Launch, trials: list[Trial]) -> list[Trial]:
+    """One trial for each point: those that the server has not handed out are pending."""
+    by_point: dict[str, Trial] = {}
+    for trial in sorted(trials, key=lambda trial: not trial.attempts):
+        by_point.setdefault(point_id(trial.params), trial)
+    grid = ((point_id(params), params) for params in points(launch.sweep, 0))
+    missing = (Trial(id, params, "pending") for id, params in grid if id not in by_point)
+    return [*by_point.values(), *itertools.islice(missing, max((launch.record.trials or 0) - len(by_point), 0))]
