@@ -77,7 +77,7 @@ class Agent:
             stack.callback(Service("controller", spec.controller_command, paths.root, os.environ, True).stop)
         for name, command in spec.services.items():
             stack.callback(Service(f"service {name}", ["sh", "-c", command], paths.root, environ, False).stop)
-        interpreter = inspect(python, [*spec.checkouts, self._source], self._scratch)
+        interpreter = inspect(python, [*spec.checkouts, self._source], self._scratch, environ)
         self._say_hello(python=interpreter.version, packages=self._store_packages(interpreter))
         curves = Journal(f"{paths.curves}/{self._id}.jsonl")
         context = Context(spec, paths, self._board, self._control, curves, self._masker, python, interpreter, environ)

@@ -16,7 +16,7 @@ def follow(launch: Launch) -> Iterator[Survey]:
     """The last survey is of the ended launch."""
     started, next_survey = time.monotonic(), 0.0
     while True:
-        jobs = job_states(launch)
+        jobs = job_states(launch) if launch.has_folder else []
         active = [job for job in jobs if job.active]
         if not active or time.monotonic() >= next_survey:
             before, busy_from = time.monotonic(), time.process_time()

@@ -90,6 +90,11 @@ class Launch:
             Environment(python, _read_packages(lists / name)) for python, name in sorted(reported) if python
         ]
 
+    def environment_differences(self) -> list[str]:
+        each = [{"Python": found.python, **found.packages} for found in self.environments()]
+        versions = {name: sorted({found.get(name, "none") for found in each}) for found in each for name in found}
+        return [f"{name} {' and '.join(found)}" for name, found in versions.items() if len(found) > 1]
+
 
 def _read_packages(path: Path) -> dict[str, str]:
     lines = path.read_text().splitlines() if path.exists() else []

@@ -66,6 +66,11 @@ class Prepared:
     notes: list[str]
 
 
+def prepare_campaign(campaign: Sequence[Inputs], dry_run: bool, reuse: bool, reuse_from: Sequence[str]) -> list[Prepared]:
+    files = tuple(file for inputs in campaign for file in inputs.files)
+    return [prepare(Request(replace(inputs, files=files), dry_run, reuse, reuse_from)) for inputs in campaign]
+
+
 def prepare(request: Request) -> Prepared:
     sweep, settings = request.inputs.sweep, request.inputs.settings
     _refuse_unlaunchable(sweep, request.points)
@@ -146,7 +151,9 @@ def _draft(
 def _resolve(request: Request, pinned: Pin, choice: Choice, seed_giver: Record | None) -> Settings:
     """The settings with all that was left open filled in, so that the record alone can run them again."""
     sweep, settings = request.inputs.sweep, request.inputs.settings
-    program = sweep.program if any("${program}" in word for word in sweep.command) else None
+    words = itertools.pairwise(["", *sweep.command])
+    is_a_path = any(word == "${program}" and before != "-m" for before, word in words)
+    program = sweep.program if is_a_path else None
     in_snapshot = pinned.program(program or ".", settings.workdir)
     if program and in_snapshot != program:
         settings = replace(settings, program=in_snapshot)

@@ -1,5 +1,6 @@
 """Ending a launch's jobs, and only those."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +8,7 @@ from wbsweep.controllers.wandb.sweeps import stop_sweep
 from wbsweep.errors import Refusal, WbsweepError
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.job_states import JobStatus, by_target, job_states
+from wbsweep.launch.survey import survey
 from wbsweep.launch.wandb_runs import account_of
 
 _PATIENCE_S = 90  # beyond the grace period
@@ -21,8 +23,8 @@ def find_job(jobs: Sequence[JobStatus], name: str) -> JobStatus:
     return matches[0]
 
 
-def stop(launch: Launch, names: Sequence[str] = (), drain: bool = False) -> Iterator[str]:
-    """With `drain` it returns while the running trials finish."""
+def stop(launch: Launch, names: Sequence[str] = (), drain: bool = False, wait: bool = False) -> Iterator[str]:
+    """With `drain` and no `wait`, it returns while the running trials finish."""
     launch.require_folder()
     with launch.folder.lock():
         jobs = job_states(launch, locked=True)
@@ -36,23 +38,27 @@ def stop(launch: Launch, names: Sequence[str] = (), drain: bool = False) -> Iter
             for target, its_jobs in by_target((job.job, job.target) for job in to_cancel):
                 target.cancel(its_jobs)
     count = f"{len(chosen)} job{'s' * (len(chosen) != 1)}"
-    if chosen:
-        yield f"{count} will start no further trial." if drain else f"Stopping {count}."
-    if chosen and not drain:
-        _confirm(launch, {job.name for job in chosen})
-    if not names and (sweep := launch.record.wandb_sweep) and (account := account_of(launch)):
-        stop_sweep(account, sweep)
-        yield f"Stopped the W&B sweep {sweep}."
-    if not (chosen and drain):
-        yield f"{count} ended." if chosen else "No job was running."
+    yield "No job is running." if not chosen else f"Draining {count}." if drain else f"Stopping {count}."
+    try:
+        if not names and (sweep := launch.record.wandb_sweep) and (account := account_of(launch)):
+            stop_sweep(account, sweep)
+            yield f"Stopped the W&B sweep {sweep}."
+    except WbsweepError as error:
+        _confirm(launch, {job.name for job in to_cancel}, launch.settings.grace + _PATIENCE_S)
+        raise WbsweepError(error.cause, error.mend) from None
+    if chosen and (wait or not drain):
+        _confirm(launch, {job.name for job in chosen}, math.inf if drain else launch.settings.grace + _PATIENCE_S)
+        yield f"{count} ended."
 
 
-def _confirm(launch: Launch, names: set[str]) -> None:
-    deadline = time.monotonic() + launch.settings.grace + _PATIENCE_S
+def _confirm(launch: Launch, names: set[str], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
     while left := [job for job in job_states(launch) if job.name in names and job.active]:
         if time.monotonic() > deadline:
             raise WbsweepError(
                 "Not ended yet: " + ", ".join(f"{job.name} ({job.state.detail or job.state.phase})" for job in left),
                 f"Run `wbsweep stop {launch.id}` again in a while.",
             )
-        time.sleep(min(1, *(job.target.poll_s for job in left)))
+        time.sleep(min(2, *(job.target.poll_s for job in left)))
+    if launch.settings.agent != "stock":
+        survey(launch)  # which keeps the results, if the launch has ended

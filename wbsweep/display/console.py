@@ -1,0 +1,69 @@
+"""Where output goes, and how numbers, times and points are written."""
+
+import sys
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+from rich.console import Console
+from rich.table import Column, Table
+
+from wbsweep.agent.points import Params, flatten
+from wbsweep.launch.diff import value_text
+
+
+class Screen(Console):
+    def __init__(self, stderr: bool) -> None:
+        # Users' text stays text: nothing in it is taken for markup or an emoji.
+        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+        if not self.is_terminal and "COLUMNS" not in self._environ:
+            self.width = 200  # a pipe has no edge, and a wrapped line is hard to grep
+
+    def line(self, text: str = "", style: str | None = None) -> None:
+        """Left to the terminal to wrap, so that paths and commands can be copied whole."""
+        self.print(text, style=style, soft_wrap=True)
+
+
+out = Screen(stderr=False)
+err = Screen(stderr=True)
+
+
+def console_for(json: bool) -> Screen:
+    """With --json, standard output holds nothing else."""
+    return err if json else out
+
+
+def emit_json(value: Any) -> None:
+    """NaN and infinity, which JSON lacks, become null."""
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.flush()
+
+
+def facts() -> Table:
+    """For rows of a name and what it is."""
+    return Table.grid(Column(style="bold", overflow="fold"), Column(overflow="fold"), padding=(0, 2))
+
+
+def number(value: float | None) -> str:
+    return "" if value is None else f"{value:.6g}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size, part, part_size in (("d", 86400, "h", 3600), ("h", 3600, "m", 60), ("m", 60, "s", 1)):
+        if seconds >= size:
+            return f"{seconds // size:.0f}{unit} {seconds % size // part_size:.0f}{part}"
+    return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
+
+
+def point(params: Params, names: Collection[str]) -> str:
+    """Its values under these dotted names."""
+    chosen = ((name, value) for name, value in flatten(params) if _is_under(name, names))
+    return " ".join(f"{name}={number(value) if isinstance(value, float) else value_text(value)}" for name, value in chosen)
+
+
+def _is_under(name: str, names: Collection[str]) -> bool:
+    return name in names or any(name.startswith(f"{each}.") for each in names)

@@ -1,0 +1,27 @@
+"""What `clean` will delete and what `doctor` found."""
+
+from rich.filesize import decimal
+from rich.text import Text
+
+from wbsweep.display.console import Screen, facts, plural
+from wbsweep.launch.clean import Cleaning
+from wbsweep.targets.base import Finding
+
+
+def show_cleaning(screen: Screen, cleaning: Cleaning) -> None:
+    table = facts()
+    for kind, sizes in cleaning.sizes.items():
+        where = ", ".join(sizes) if len(sizes) <= 3 else f"{plural(len(sizes), 'folder')} such as {next(iter(sizes))}"
+        table.add_row(decimal(sum(sizes.values())), f"{kind}: {where}")
+    screen.line("To delete:" if cleaning.sizes else "There is nothing to delete.")
+    if cleaning.sizes:
+        screen.print(table)
+    for what in cleaning.spared:
+        screen.line(f"Spared: {what}.")
+
+
+def show_finding(screen: Screen, finding: Finding) -> None:
+    mark = ("ok  ", "green") if finding.ok else ("FAIL", "bold red")
+    screen.print(Text.assemble(mark, "  ", (finding.subject, "bold"), f": {finding.detail}"), soft_wrap=True)
+    if not finding.ok and finding.mend:
+        screen.line(f"      {finding.mend}")
