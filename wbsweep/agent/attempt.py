@@ -70,7 +70,9 @@ class Attempt:
         variables = trial_variables(self._spec, self._claim, self.paths)
         variables.update(context.interpreter.import_env(self.paths.work), PWD=cwd)
         try:
-            argv = trial_command(self._spec, self._claim, self.paths, context.python, {**context.environ, **variables})
+            argv = trial_command(
+                self._spec, self._claim, self.paths, context.python, {**context.environ, **variables}
+            )
         except MacroError as error:
             return "could not start", str(error)
         with self._lock:
@@ -113,7 +115,9 @@ class Attempt:
         is_due = elapsed_s >= self._next_report
         if is_due:
             self._next_report = elapsed_s + min(_PROGRESS_S, elapsed_s / 4)
-        if reading["rungs"] != self._reported["rungs"] or (is_due and reading["metrics"] != self._reported["metrics"]):
+        if reading["rungs"] != self._reported["rungs"] or (
+            is_due and reading["metrics"] != self._reported["metrics"]
+        ):
             self._reported = reading
             event = {"event": "progress", "trial": self._claim.trial.id, "attempt": self._claim.attempt}
             self._context.board.record({**event, "reading": reading})
@@ -130,7 +134,9 @@ class Attempt:
             reason = self._halted.reason if self._halted else "preempted"
             if reason != "timeout":
                 return reason, ""
-            return reason, "\n".join([f"timeout after {self._spec.trial_timeout_s:g} s", *last_lines(self.log)[-3:]])
+            return reason, "\n".join(
+                [f"timeout after {self._spec.trial_timeout_s:g} s", *last_lines(self.log)[-3:]]
+            )
         if exit.lost:
             return "lost", "the process that supervised it was killed"
         if exit.error:

@@ -80,7 +80,9 @@ def trial_variables(spec: JobSpec, claim: Claim, paths: TrialPaths) -> dict[str,
     return variables
 
 
-def trial_command(spec: JobSpec, claim: Claim, paths: TrialPaths, python: str, environ: dict[str, str]) -> list[str]:
+def trial_command(
+    spec: JobSpec, claim: Claim, paths: TrialPaths, python: str, environ: dict[str, str]
+) -> list[str]:
     if "${args_json_file}" in spec.command:
         with open(paths.params_json, "w", encoding="utf-8") as file:
             json.dump(claim.params, file)

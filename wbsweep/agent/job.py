@@ -80,14 +80,18 @@ class Agent:
         interpreter = inspect(python, [*spec.checkouts, self._source], self._scratch, environ)
         self._say_hello(python=interpreter.version, packages=self._store_packages(interpreter))
         curves = Journal(f"{paths.curves}/{self._id}.jsonl")
-        context = Context(spec, paths, self._board, self._control, curves, self._masker, python, interpreter, environ)
+        context = Context(
+            spec, paths, self._board, self._control, curves, self._masker, python, interpreter, environ
+        )
         tree = read_tree(self._source, spec.links)
         for index, supervisor in enumerate(supervisors):
             lender = Lender(tree, self._source, paths.code, f"{self._scratch}/slot-{index}")
             if spec.stock_agent:
                 self._slots.append(StockSlot(context, index, lender, supervisor))
             else:
-                self._slots.append(Slot(context, index, self._make_source(index, environ), lender, supervisor))
+                self._slots.append(
+                    Slot(context, index, self._make_source(index, environ), lender, supervisor)
+                )
 
     def _store_packages(self, interpreter: Interpreter) -> str:
         content = "".join(f"{package}\n" for package in interpreter.packages).encode()
@@ -135,7 +139,9 @@ class Agent:
         if self._job in ledger.stopping:
             interruption = Interruption("stopped", signal.SIGTERM, spec.grace_s)
         elif received == signal.SIGUSR1:
-            interruption = Interruption("preempted", signal.Signals[spec.warning_signal], spec.warning_grace_s)
+            interruption = Interruption(
+                "preempted", signal.Signals[spec.warning_signal], spec.warning_grace_s
+            )
         elif received:
             interruption = Interruption("preempted", signal.SIGTERM, spec.grace_s)
         else:
@@ -153,7 +159,9 @@ class Agent:
             self._control.leave(str(error))
         except Exception as error:
             if isinstance(error, OSError) and error.errno in DISK_FULL:
-                self._control.leave(f"The disk that holds {self._paths.root} is full. Make room, then resume.")
+                self._control.leave(
+                    f"The disk that holds {self._paths.root} is full. Make room, then resume."
+                )
             else:
                 self._control.leave(f"The agent failed: {error!r}. The job's log has more.")
                 print(self._masker.text(traceback.format_exc()), flush=True)
@@ -164,7 +172,9 @@ class Agent:
         is_cut_short = self._control.interrupted.is_set() and not was_told_to and not trouble
         preempted = is_cut_short and (self._board.look_for_work() or not PlanSource(self._board).exhausted)
         with contextlib.suppress(OSError):
-            self._board.record({"event": "bye", "agent": self._id, "trouble": trouble, "preempted": preempted})
+            self._board.record(
+                {"event": "bye", "agent": self._id, "trouble": trouble, "preempted": preempted}
+            )
             self._board.journal.flush()
         with contextlib.suppress(OSError):
             print(trouble or ("Interrupted with work left." if preempted else "No work is left."), flush=True)

@@ -42,7 +42,9 @@ class Series:
             self._add_step(value)
 
     def curve(self) -> list[tuple[int, float]]:
-        return self._curve + [self._newest] if self._newest and self._newest != self._curve[-1] else self._curve
+        return (
+            [*self._curve, self._newest] if self._newest and self._newest != self._curve[-1] else self._curve
+        )
 
     def _add_step(self, value: float) -> None:
         self.steps += 1
@@ -72,7 +74,9 @@ class MetricReader:
     def read(self, final: bool = False) -> Event:
         """The fields of a `Reading`."""
         for row in self._lines.read_new(final):
-            self._from_lines.add({name: value for name, value in flatten(row) if isinstance(value, (int, float))})
+            self._from_lines.add(
+                {name: value for name, value in flatten(row) if isinstance(value, (int, float))}
+            )
         for path in self._find_run_files(final):
             if path not in self._run_files:
                 self._run_files[path] = RunFile(path)

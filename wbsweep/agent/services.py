@@ -13,7 +13,9 @@ _GRACE_S = 2
 
 
 class Service:
-    def __init__(self, name: str, argv: list[str], cwd: str, environ: Mapping[str, str], restart: bool) -> None:
+    def __init__(
+        self, name: str, argv: list[str], cwd: str, environ: Mapping[str, str], restart: bool
+    ) -> None:
         self._name, self._argv, self._cwd, self._restart = name, argv, cwd, restart
         self._supervisor = Supervisor(environ)
         self._stopping = threading.Event()

@@ -17,7 +17,9 @@ _EXHAUSTED_PAUSE_S = 5
 
 
 class Slot:
-    def __init__(self, context: Context, index: int, source: PlanSource, lender: Lender, supervisor: Supervisor) -> None:
+    def __init__(
+        self, context: Context, index: int, source: PlanSource, lender: Lender, supervisor: Supervisor
+    ) -> None:
         self._context, self._index = context, index
         self._source, self._lender, self._supervisor = source, lender, supervisor
         self._attempt: Attempt | None = None

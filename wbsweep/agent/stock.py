@@ -22,7 +22,9 @@ class StockSlot:
         os.makedirs(paths.root)
         self._lender.lend(paths.work)
         sweep = "{WANDB_ENTITY}/{WANDB_PROJECT}/{WANDB_SWEEP_ID}".format_map(context.environ)
-        count = ["--count", str(math.ceil(spec.trials_per_job / spec.parallel))] if spec.trials_per_job else []
+        count = (
+            ["--count", str(math.ceil(spec.trials_per_job / spec.parallel))] if spec.trials_per_job else []
+        )
         if context.control.leaving.wait(self._index * spec.stagger_s):
             return
         self._supervisor.start(
@@ -33,7 +35,9 @@ class StockSlot:
         )
         exit = self._supervisor.wait(None)
         if exit and not exit.signalled and (exit.status or exit.error or exit.lost):
-            raise GiveUp(f"`wandb agent` failed: {exit.error or f'exit status {exit.status}'}. See the job's log.")
+            raise GiveUp(
+                f"`wandb agent` failed: {exit.error or f'exit status {exit.status}'}. See the job's log."
+            )
 
     def interrupt(self, interruption: Interruption) -> None:
         self._supervisor.signal(interruption.signal, interruption.grace_s)

@@ -81,7 +81,9 @@ class Supervisor:
     def _start_runner(self) -> subprocess.Popen[bytes]:
         assert __package__
         home = os.path.abspath(__file__).rsplit("/", __package__.count(".") + 2)[0]
-        code = f"import sys; sys.path[0] = {home!r}; from {__package__}.runner import Runner; Runner().serve()"
+        code = (
+            f"import sys; sys.path[0] = {home!r}; from {__package__}.runner import Runner; Runner().serve()"
+        )
         with self._runners_lock:
             # In a group of its own, it outlives a kill of the agent's group and can clear up.
             process = subprocess.Popen(

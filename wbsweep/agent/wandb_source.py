@@ -20,7 +20,12 @@ class WandbSource(PlanSource):
     longest_pause_s = _HEARTBEAT_S
 
     def __init__(
-        self, board: Board, spec: JobSpec, environ: Mapping[str, str], wait: Callable[[float], bool], turn: int
+        self,
+        board: Board,
+        spec: JobSpec,
+        environ: Mapping[str, str],
+        wait: Callable[[float], bool],
+        turn: int,
     ) -> None:
         assert spec.wandb_sweep
         super().__init__(board)
@@ -69,7 +74,7 @@ class WandbSource(PlanSource):
     def finished(self, reason: Reason, metrics: MetricReader) -> None:
         if reason == "done" and self._spec.needs_metric and self._spec.metric not in metrics.from_wandb.last:
             raise GiveUp(
-                f"A trial ended without logging {self._spec.metric!r} to W&B, so the server would search blind. "
+                f"A trial did not log {self._spec.metric!r} to W&B, so the server would search blind. "
                 "Log it with wandb.log, or launch with --controller local."
             )
 

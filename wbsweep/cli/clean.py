@@ -12,7 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_launch_name(parser, nargs=None)
     which = parser.add_mutually_exclusive_group()
     for flag, help in (("incomplete", "the outputs of unfinished trials too"), ("all", "every output too")):
-        which.add_argument(f"--{flag}", dest="outputs", action="store_const", const=flag, default="none", help=help)
+        which.add_argument(
+            f"--{flag}", dest="outputs", action="store_const", const=flag, default="none", help=help
+        )
     parser.add_argument("-y", "--yes", action="store_true", help="delete without asking")
     add_json(parser)
 
@@ -27,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
         if not args.yes and screen.input("Delete? [y/N] ", markup=False).strip().lower() not in ("y", "yes"):
             raise Refusal("Nothing was deleted.")
         clean(launch, args.outputs, cleaning)
-        screen.line("Deleted. The record and the results are kept.")
+        screen.say("Deleted. The record and the results are kept.")
     if args.json:
         emit_json({"launch": launch.id, "deleted": cleaning.sizes, "spared": cleaning.spared})
     return 0

@@ -13,7 +13,9 @@ from wbsweep.launch.locate import Workspace
 
 def add_launch_name(parser: argparse.ArgumentParser, name: str = "launch", nargs: str | None = "?") -> None:
     default = "; by default the latest made here" if nargs in ("?", "*") else ""
-    action = parser.add_argument(name, nargs=nargs, metavar="ID", help=f"a launch's id, or its start{default}")  # type: ignore[arg-type]
+    action = parser.add_argument(
+        name, nargs=nargs, metavar="ID", help=f"a launch's id, or its start{default}"
+    )
     action.completer = complete_launch  # type: ignore[attr-defined]
     add_defaults_file(parser, "the defaults file, if it moves the history folder")
 
@@ -31,7 +33,9 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def add_wandb_key(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--wandb-key", "--wandb_key", default="default", metavar="KEY", help="if the launch was given one")
+    parser.add_argument(
+        "--wandb-key", "--wandb_key", default="default", metavar="KEY", help="if the launch was given one"
+    )
 
 
 def defaults_file(args: argparse.Namespace) -> Path | None:
@@ -47,7 +51,7 @@ def open_launch(args: argparse.Namespace) -> Launch:
     launch = here.open(args.launch)
     launch.wandb_key = getattr(args, "wandb_key", "default")
     for why in here.history.skipped.values():
-        err.line(f"Skipped: {why}", "yellow")
+        err.say(f"Skipped: {why}", "yellow")
     return launch
 
 

@@ -18,8 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    sweep_file, defaults = args.sweep and find_file(args.sweep), defaults_file(args)
-    settings = load_settings(defaults, args.profile, settings_flags(args), sweep_file and read_sweep(sweep_file))
+    sweep_file, defaults = find_file(args.sweep) if args.sweep else None, defaults_file(args)
+    sweep = read_sweep(sweep_file) if sweep_file else None
+    settings = load_settings(defaults, args.profile, settings_flags(args), sweep)
     findings = []
     for finding in examine(settings, [file for file in (sweep_file, defaults) if file]):
         show_finding(console_for(args.json), finding)

@@ -9,7 +9,9 @@ from wbsweep.launch.prepare import prepare_campaign
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_sweep_files(parser)
-    parser.add_argument("--reuse", action="store_true", help="skip points that were finished with the same code")
+    parser.add_argument(
+        "--reuse", action="store_true", help="skip points that were finished with the same code"
+    )
     reuse_from = parser.add_argument(
         *("--reuse-from", "--reuse_from"),
         action="append",

@@ -12,7 +12,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     which.add_argument("--job", metavar="J", help="this job's own output: setup, services and the agent")
     which.add_argument("--failed", action="store_true", help="the failed trials")
     parser.add_argument("-f", "--follow", action="store_true", help="go on until the launch ends")
-    parser.add_argument("-n", "--lines", type=whole_number, metavar="N", help="the last N of each log; 20 when there are several")
+    parser.add_argument(
+        "-n",
+        "--lines",
+        type=whole_number,
+        metavar="N",
+        help="the last N of each log; 20 when there are several",
+    )
     add_wandb_key(parser)
 
 

@@ -60,7 +60,9 @@ def main() -> int:
         if debug:
             raise
         is_expected = isinstance(error, WbsweepError | OSError)
-        message = str(error) if is_expected else f"{error!r}\nThis is a fault of wbsweep's; --debug shows where."
+        message = (
+            str(error) if is_expected else f"{error!r}\nThis is a fault of wbsweep's; --debug shows where."
+        )
         print(f"wbsweep: {message}", file=sys.stderr)
         return error.exit_status if isinstance(error, WbsweepError) else 1
     return status
@@ -79,7 +81,10 @@ def _with_command(words: list[str]) -> list[str]:
 
 def _parser(loaded: Collection[str], completing: bool = False) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "wbsweep", description=wbsweep.__doc__, epilog=_EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter
+        "wbsweep",
+        description=wbsweep.__doc__,
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"wbsweep {wbsweep.__version__}")
     parser.add_argument("--debug", action="store_true", help="show the traceback of an error")
@@ -92,7 +97,9 @@ def _parser(loaded: Collection[str], completing: bool = False) -> argparse.Argum
             module = import_module(f"wbsweep.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-            named = "".join(f" {action.metavar or action.dest}" for action in command._get_positional_actions())
+            named = "".join(
+                f" {action.metavar or action.dest}" for action in command._get_positional_actions()
+            )
             command.usage = f"wbsweep {name}{named} [options]"
     if completing and not loaded:
         import_module("wbsweep.cli.launch").add_arguments(parser)

@@ -10,7 +10,17 @@ from wbsweep.config.defaults_file import load_settings, settings_to_data
 from wbsweep.launch.handle import Launch
 
 _CHANGEABLE = (
-    *("target", "image", "python", "num_machines", "num_gpus", "gpus_per_trial", "parallel", "max_load", "max_memory"),
+    *(
+        "target",
+        "image",
+        "python",
+        "num_machines",
+        "num_gpus",
+        "gpus_per_trial",
+        "parallel",
+        "max_load",
+        "max_memory",
+    ),
     *("trials_per_job", "max_failures", "trial_timeout", "grace", "preload"),
     *("docker", "slurm", "ngc", "kubernetes", "custom"),
 )
@@ -30,4 +40,6 @@ def overrides(launch: Launch, args: argparse.Namespace) -> dict[str, Any]:
     if not args.profile:
         return flags
     chosen = settings_to_data(load_settings(defaults_file(args), args.profile, flags, launch.sweep))
-    return {name: chosen[name] for name in _CHANGEABLE if chosen[name] != launch.record.settings.get(name)} | {name: chosen[name] for name in flags}
+    return {
+        name: chosen[name] for name in _CHANGEABLE if chosen[name] != launch.record.settings.get(name)
+    } | {name: chosen[name] for name in flags}

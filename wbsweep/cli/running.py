@@ -24,7 +24,9 @@ def add_waiting(parser: argparse.ArgumentParser) -> None:
 
 
 def add_launching(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--dry-run", "--dry_run", action="store_true", help="print what would be submitted; change nothing")
+    parser.add_argument(
+        "--dry-run", "--dry_run", action="store_true", help="print what would be submitted; change nothing"
+    )
     parser.add_argument("-y", "--yes", action="store_true", help="skip the countdown")
     add_waiting(parser)
 
@@ -45,9 +47,14 @@ def launch_all(campaign: Sequence[Prepared], args: argparse.Namespace) -> int:
     if not args.yes:
         count_down(screen, campaign[0].launch.settings.countdown)
     # On this machine the sweeps run in turn, as they would want the same GPUs. A cluster queues them all.
-    status = max(carry_out(each.launch, execute(each), args, _is_here(each.launch) and not args.detach) for each in campaign)
+    status = max(
+        carry_out(each.launch, execute(each), args, _is_here(each.launch) and not args.detach)
+        for each in campaign
+    )
     if args.wait:
-        status = max([status, *(wait_for(each.launch, screen) for each in campaign if not _is_here(each.launch))])
+        status = max(
+            [status, *(wait_for(each.launch, screen) for each in campaign if not _is_here(each.launch))]
+        )
     if args.json:
         emit_json(answer)
     return status
@@ -61,28 +68,30 @@ def go_on(launch: Launch, steps: Iterable[str], args: argparse.Namespace, ours_t
     return status
 
 
-def carry_out(launch: Launch, steps: Iterable[str], args: argparse.Namespace, wait: bool, ours_to_stop: bool = True) -> int:
+def carry_out(
+    launch: Launch, steps: Iterable[str], args: argparse.Namespace, wait: bool, ours_to_stop: bool = True
+) -> int:
     screen = console_for(args.json)
     try:
         for step in steps:
-            screen.line(step)
+            screen.say(step)
         if wait:
             return wait_for(launch, screen)
     except KeyboardInterrupt:
         if launch.history.record_path(launch.id).exists():
             # Days of a cluster's work should not end by a slip of the hand.
             for step in stop(launch) if ours_to_stop and _is_here(launch) else ():
-                screen.line(step)
-            screen.line(f"Interrupted. See `wbsweep status {launch.id}`, then `resume` or `stop`.")
+                screen.say(step)
+            screen.say(f"Interrupted. See `wbsweep status {launch.id}`, then `resume` or `stop`.")
         raise
     if not args.wait:
-        screen.line(f"Follow it with `wbsweep status {launch.id} --watch`.")
+        screen.say(f"Follow it with `wbsweep status {launch.id} --watch`.")
     return 0
 
 
 def wait_for(launch: Launch, screen: Screen) -> int:
     found = show_live(screen, follow(launch), render_progress)
-    screen.line()
+    screen.say()
     screen.print(render_status(found, with_jobs=False))
     return int(found.went_wrong)
 

@@ -17,8 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     launch = open_launch(args)
-    for step in stop(launch, args.job, args.drain, wait=args.wait or (launch.target().on_this_machine and not args.detach)):
-        console_for(args.json).line(step)
+    for step in stop(
+        launch, args.job, args.drain, wait=args.wait or (launch.target().on_this_machine and not args.detach)
+    ):
+        console_for(args.json).say(step)
     if args.json:
         emit_json({"launch": launch.id})
     return 0

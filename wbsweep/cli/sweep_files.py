@@ -21,7 +21,10 @@ def add_sweep_files(parser: argparse.ArgumentParser) -> None:
     add_defaults_file(parser)
     add_profile(parser)
     parser.add_argument(
-        "--separate-seeds", "--separate_seeds", action="store_true", help="give each sweep of a campaign its own range of seeds"
+        "--separate-seeds",
+        "--separate_seeds",
+        action="store_true",
+        help="give each sweep of a campaign its own range of seeds",
     )
 
 

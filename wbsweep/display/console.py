@@ -19,7 +19,7 @@ class Screen(Console):
         if not self.is_terminal and "COLUMNS" not in self._environ:
             self.width = 200  # a pipe has no edge, and a wrapped line is hard to grep
 
-    def line(self, text: str = "", style: str | None = None) -> None:
+    def say(self, text: str = "", style: str | None = None) -> None:
         """Left to the terminal to wrap, so that paths and commands can be copied whole."""
         self.print(text, style=style, soft_wrap=True)
 
@@ -62,7 +62,9 @@ def duration(seconds: float) -> str:
 def point(params: Params, names: Collection[str]) -> str:
     """Its values under these dotted names."""
     chosen = ((name, value) for name, value in flatten(params) if _is_under(name, names))
-    return " ".join(f"{name}={number(value) if isinstance(value, float) else value_text(value)}" for name, value in chosen)
+    return " ".join(
+        f"{name}={number(value) if isinstance(value, float) else value_text(value)}" for name, value in chosen
+    )
 
 
 def _is_under(name: str, names: Collection[str]) -> bool:

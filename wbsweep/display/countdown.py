@@ -26,7 +26,7 @@ def count_down(screen: Screen, seconds: float) -> None:
                 break
     finally:
         termios.tcsetattr(keyboard, termios.TCSAFLUSH, before)
-        screen.line()
+        screen.say()
 
 
 def is_interactive() -> bool:

@@ -42,36 +42,42 @@ def show_preview(screen: Screen, prepared: Prepared) -> None:
     if jobs.needs.links:
         table.add_row("linked", ", ".join(jobs.needs.links))
     screen.print(table)
-    _show_points(screen, launch.sweep, prepared.commands, record.trials and record.trials - len(prepared.reused))
-    screen.line()
+    _show_points(
+        screen, launch.sweep, prepared.commands, record.trials and record.trials - len(prepared.reused)
+    )
+    screen.say()
     if prepared.diff is None:
-        screen.line(f"This is the first launch of {record.name}.")
+        screen.say(f"This is the first launch of {record.name}.")
     elif prepared.diff.same:
         screen.print(render_diff(prepared.diff))
     else:
-        screen.line(f"Changed since {prepared.diff.before}", "bold cyan")
+        screen.say(f"Changed since {prepared.diff.before}", "bold cyan")
         screen.print(Padding.indent(render_diff(prepared.diff), 2))
     _show_notes(screen, prepared.notes)
-    screen.line()
+    screen.say()
 
 
 def _add_search(table: Table, sweep: Sweep, trials: int | None) -> None:
     table.add_row("sweep", f"{sweep.name} ({sweep.path})")
     table.add_row("search", f"{sweep.method}, {'no end' if trials is None else plural(trials, 'trial')}")
     if sweep.metric:
-        table.add_row("metric", f"{sweep.metric.goal} {sweep.metric.name}" + ", with early stopping" * bool(sweep.early_terminate))
+        table.add_row(
+            "metric",
+            f"{sweep.metric.goal} {sweep.metric.name}"
+            + ", with early stopping" * bool(sweep.early_terminate),
+        )
 
 
 def _show_points(screen: Screen, sweep: Sweep, commands: Sequence[Sequence[str]], trials: int | None) -> None:
     _show_values(screen, "Swept", swept(sweep))
     _show_values(screen, "Fixed", {name: value_text(value) for name, value in fixed_values(sweep).items()})
     if commands:
-        screen.line()
-        screen.line("Commands" if sweep.method == "grid" else "Commands, with sample values", "bold cyan")
+        screen.say()
+        screen.say("Commands" if sweep.method == "grid" else "Commands, with sample values", "bold cyan")
         for command in commands:
-            screen.line(f"  {shlex.join(command[1:] if command[0] == '/usr/bin/env' and '=' not in ''.join(command[1:2]) else command)}")
+            screen.say(f"  {shlex.join(command).removeprefix('/usr/bin/env ')}")
         if trials is None or trials > len(commands):
-            screen.line("  ..." if trials is None else f"  ... and {trials - len(commands):,} more", "dim")
+            screen.say("  ..." if trials is None else f"  ... and {trials - len(commands):,} more", "dim")
 
 
 def _show_values(screen: Screen, title: str, values: Mapping[str, str]) -> None:
@@ -79,16 +85,16 @@ def _show_values(screen: Screen, title: str, values: Mapping[str, str]) -> None:
         table = facts()
         for name, text in values.items():
             table.add_row(name, text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]} ...")
-        screen.line()
-        screen.line(title, "bold cyan")
+        screen.say()
+        screen.say(title, "bold cyan")
         screen.print(Padding.indent(table, 2))
 
 
 def _show_notes(screen: Screen, notes: Sequence[str]) -> None:
     if notes:
-        screen.line()
+        screen.say()
     for note in notes:
-        screen.line(f"Note: {note}", "yellow")
+        screen.say(f"Note: {note}", "yellow")
 
 
 def _runs_with(prepared: Prepared) -> str | None:
@@ -99,12 +105,15 @@ def _at_once(prepared: Prepared) -> str:
     jobs, settings = prepared.jobs, prepared.launch.settings
     running = min(jobs.needs.jobs, settings.num_machines)
     queued = f" of {jobs.needs.jobs:,}" if jobs.needs.jobs > running else ""
-    gpus = f"{settings.gpus_per_trial:g} GPU{'s' * (settings.gpus_per_trial > 1)}" if jobs.placement.num_gpus else "no GPU"
-    return f"{plural(running * jobs.parallel, 'trial')} in {plural(running, 'job')}{queued}, {gpus} for each trial"
+    share = settings.gpus_per_trial
+    gpus = f"{share:g} GPU{'s' * (share > 1)}" if jobs.placement.num_gpus else "no GPU"
+    trials = plural(running * jobs.parallel, "trial")
+    return f"{trials} in {plural(running, 'job')}{queued}, {gpus} for each trial"
 
 
 def _logging(prepared: Prepared) -> str:
     sweep, account = prepared.launch.sweep, prepared.choice.account
     if account is None:
         return "offline; `wbsweep sync` uploads the runs later"
-    return f"{sweep.entity or 'your default entity'}/{sweep.project or 'the default project'} at {account.server}"
+    entity, project = sweep.entity or "your default entity", sweep.project or "the default project"
+    return f"{entity}/{project} at {account.server}"

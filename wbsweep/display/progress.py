@@ -27,15 +27,25 @@ def render_progress(found: Survey) -> RenderableType:
     names = swept(found.launch.sweep)
     for trial in [trial for trial in found.trials if trial.state == "running"][:_MOST_RUNNING]:
         elapsed = duration(max(time.time() - (trial.started or time.time()), 0))
-        lines.append(Text(f"  {trial.id} {elapsed:>7}  {number(trial.metric):>10}  {point(trial.params, names)}", "dim"))
-    lines += (Text(f"  job {job.name} waits: {job.state.detail}", "dim") for job in found.jobs[:_MOST_RUNNING] if job.state.phase == "queued")
+        lines.append(
+            Text(
+                f"  {trial.id} {elapsed:>7}  {number(trial.metric):>10}  {point(trial.params, names)}", "dim"
+            )
+        )
+    lines += (
+        Text(f"  job {job.name} waits: {job.state.detail}", "dim")
+        for job in found.jobs[:_MOST_RUNNING]
+        if job.state.phase == "queued"
+    )
     lines += (Text(f"{trouble.where}: {trouble.message}", "red") for trouble in found.troubles[:3])
     for line in lines:
         line.no_wrap, line.overflow = True, "ellipsis"
     return Group(*lines)
 
 
-def show_live(screen: Screen, surveys: Iterable[Survey], render: Callable[[Survey], RenderableType]) -> Survey:
+def show_live(
+    screen: Screen, surveys: Iterable[Survey], render: Callable[[Survey], RenderableType]
+) -> Survey:
     """Returns the last one. A pipe gets a line now and then in place of a display."""
     if not screen.is_terminal:
         shown, next_line = None, time.monotonic() + _PIPED_EVERY_S

@@ -25,7 +25,9 @@ _MOST_NAMED = 5
 def counts_text(found: Survey) -> Text:
     counted = [(state, count) for state, count in found.counts.items() if count]
     counted.sort(key=lambda pair: pair[0] != "done")
-    return Text(", ").join(Text(f"{count:,} {state}", STYLES.get(state, "")) for state, count in counted) or Text("none yet")
+    return Text(", ").join(
+        Text(f"{count:,} {state}", STYLES.get(state, "")) for state, count in counted
+    ) or Text("none yet")
 
 
 def best_text(found: Survey) -> str | None:
@@ -38,11 +40,15 @@ def best_text(found: Survey) -> str | None:
     return f"{sweep.metric.name} {number(best.mean)}{spread}{f' at {where}' * bool(where)} ({which})"
 
 
-def render_status(found: Survey, server: ServerView | str | None = None, with_jobs: bool = True) -> RenderableType:
+def render_status(
+    found: Survey, server: ServerView | str | None = None, with_jobs: bool = True
+) -> RenderableType:
     """`server` is what W&B has, or why that is not known."""
     launch, record = found.launch, found.launch.record
     table = facts()
-    table.add_row("launch", Text.assemble(f"{launch.id}: ", (found.outcome, f"bold {STYLES.get(found.outcome, '')}")))
+    table.add_row(
+        "launch", Text.assemble(f"{launch.id}: ", (found.outcome, f"bold {STYLES.get(found.outcome, '')}"))
+    )
     table.add_row("commit", f"{record.code.commit[:10]} on {record.target}, {record.controller} controller")
     table.add_row("trials", Text.assemble(counts_text(found), _progress(found)))
     for name, text in _findings(found):
@@ -66,10 +72,12 @@ def status_data(found: Survey, server: ServerView | str | None = None) -> dict[s
         "counts": found.counts,
         "seconds_left": found.seconds_left,
         "reduce": found.launch.settings.reduce,
-        "best": best and {"params": best.params, "metric": best.mean, "trials": [each.id for each in best.trials]},
+        "best": best
+        and {"params": best.params, "metric": best.mean, "trials": [each.id for each in best.trials]},
         "jobs": [_job_data(job) for job in found.jobs],
         "troubles": found.troubles,
-        "wandb": record.wandb_sweep and {"sweep": record.wandb_sweep, "url": record.wandb_url, "server": server},
+        "wandb": record.wandb_sweep
+        and {"sweep": record.wandb_sweep, "url": record.wandb_url, "server": server},
         "trials": found.trials,
     }
 
@@ -77,7 +85,13 @@ def status_data(found: Survey, server: ServerView | str | None = None) -> dict[s
 def _job_data(job: JobStatus) -> dict[str, Any]:
     agent = job.agent and {"host": job.agent.host, "python": job.agent.python, "packages": job.agent.packages}
     state = {"state": job.state.phase, "detail": job.state.detail}
-    return {"name": job.name, "id": job.job.id, "target": job.target.settings.target, **state, **(agent or {})}
+    return {
+        "name": job.name,
+        "id": job.job.id,
+        "target": job.target.settings.target,
+        **state,
+        **(agent or {}),
+    }
 
 
 def _progress(found: Survey) -> str:
@@ -93,7 +107,9 @@ def _findings(found: Survey) -> Iterator[tuple[str, RenderableType]]:
     if best := best_text(found):
         yield "best", best
     if (blind := found.without_metric) and launch.sweep.metric:
-        logged = sorted({name for trial in blind[:100] for name in trial.metrics} - {launch.sweep.metric.name})
+        logged = sorted(
+            {name for trial in blind[:100] for name in trial.metrics} - {launch.sweep.metric.name}
+        )
         hint = f"They logged {_some(logged)}." if logged else "Log it with wandb.log, or to $WBSWEEP_METRICS."
         text = f"{plural(len(blind), 'trial')} ended with no finite {launch.sweep.metric.name}: "
         yield "no metric", Text(f"{text}{_some([trial.id for trial in blind])}. {hint}", "yellow")
@@ -103,7 +119,9 @@ def _findings(found: Survey) -> Iterator[tuple[str, RenderableType]]:
         yield "search", launch.folder.ledger.closed
     if saved := compute_saved(found.trials):
         yield "saved", f"about {duration(saved[0])} of compute by early stopping ({saved[1]:.0%})"
-    environments = {(job.agent.python, job.agent.packages) for job in found.jobs if job.agent and job.agent.python}
+    environments = {
+        (job.agent.python, job.agent.packages) for job in found.jobs if job.agent and job.agent.python
+    }
     if len(environments) > 1:
         yield "differs", Text(f"between jobs: {_some(launch.environment_differences())}", "yellow")
 
@@ -125,7 +143,11 @@ def _job_lines(jobs: Sequence[JobStatus]) -> Iterator[str]:
         phase = "not submitted" if job.state.phase == "absent" else job.state.phase
         return f"{phase} ({job.state.detail})" if job.state.detail else phase
 
-    shown = jobs if len(jobs) <= _MOST_JOBS else [job for job in jobs if job.state.phase == "running"][:_MOST_JOBS]
+    shown = (
+        jobs
+        if len(jobs) <= _MOST_JOBS
+        else [job for job in jobs if job.state.phase == "running"][:_MOST_JOBS]
+    )
     for job in shown:
         host = f" on {job.agent.host}" if job.agent else ""
         yield f"{job.name}  {(job.job.id or '')[:20]}  {described(job)}{host}"
@@ -170,7 +192,9 @@ def _advice(found: Survey) -> Iterator[RenderableType]:
 
 def _points(found: Survey, points: Sequence[Params]) -> str:
     names = swept(found.launch.sweep)
-    return "; ".join(point(params, names) for params in points[:_MOST_NAMED]) + "; ..." * (len(points) > _MOST_NAMED)
+    return "; ".join(point(params, names) for params in points[:_MOST_NAMED]) + "; ..." * (
+        len(points) > _MOST_NAMED
+    )
 
 
 def _some(items: Sequence[str]) -> str:

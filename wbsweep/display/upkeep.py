@@ -11,17 +11,21 @@ from wbsweep.targets.base import Finding
 def show_cleaning(screen: Screen, cleaning: Cleaning) -> None:
     table = facts()
     for kind, sizes in cleaning.sizes.items():
-        where = ", ".join(sizes) if len(sizes) <= 3 else f"{plural(len(sizes), 'folder')} such as {next(iter(sizes))}"
+        where = (
+            ", ".join(sizes)
+            if len(sizes) <= 3
+            else f"{plural(len(sizes), 'folder')} such as {next(iter(sizes))}"
+        )
         table.add_row(decimal(sum(sizes.values())), f"{kind}: {where}")
-    screen.line("To delete:" if cleaning.sizes else "There is nothing to delete.")
+    screen.say("To delete:" if cleaning.sizes else "There is nothing to delete.")
     if cleaning.sizes:
         screen.print(table)
     for what in cleaning.spared:
-        screen.line(f"Spared: {what}.")
+        screen.say(f"Spared: {what}.")
 
 
 def show_finding(screen: Screen, finding: Finding) -> None:
     mark = ("ok  ", "green") if finding.ok else ("FAIL", "bold red")
     screen.print(Text.assemble(mark, "  ", (finding.subject, "bold"), f": {finding.detail}"), soft_wrap=True)
     if not finding.ok and finding.mend:
-        screen.line(f"      {finding.mend}")
+        screen.say(f"      {finding.mend}")

@@ -34,7 +34,9 @@ class Checked:
     warnings: list[str]
 
 
-def read_inputs(sweep_file: Path, defaults: Path | None, profile: str | None, flags: dict[str, Any]) -> Inputs:
+def read_inputs(
+    sweep_file: Path, defaults: Path | None, profile: str | None, flags: dict[str, Any]
+) -> Inputs:
     sweep = read_sweep(sweep_file)
     settings = load_settings(defaults, profile, flags, sweep)
     refuse_secrets_in_env(settings)
@@ -47,7 +49,9 @@ def with_separate_seeds(campaign: Sequence[Inputs]) -> list[Inputs]:
     offset, separated = campaign[0].settings.seed_offset, []
     for inputs in campaign:
         settings = replace(inputs.settings, seed_offset=offset)
-        separated.append(Inputs(apply_settings(read_sweep(inputs.files[0]), settings), settings, inputs.files))
+        separated.append(
+            Inputs(apply_settings(read_sweep(inputs.files[0]), settings), settings, inputs.files)
+        )
         offset += settings.seeds or 0
     return separated
 
@@ -63,7 +67,9 @@ def check(inputs: Inputs, show: int) -> Checked:
     return Checked(sweep, trials, commands(sweep.command, sweep.program or "PROGRAM", first), warnings)
 
 
-def commands(command: Sequence[str], program: str, trials: Iterable[Params], python: str = "python") -> list[list[str]]:
+def commands(
+    command: Sequence[str], program: str, trials: Iterable[Params], python: str = "python"
+) -> list[list[str]]:
     """By the agent's own code. What only a job knows is left as its macro."""
     unknown = {"json_file": "${args_json_file}", "output_dir": "${output_dir}"}
     return [

@@ -30,7 +30,11 @@ def plan_cleaning(launch: Launch, outputs: Outputs) -> Cleaning:
     others, spared = list(_other_launches(launch)), []
     unpacked = [f"{folder.paths.code}.{job.name}" for job in found.jobs]
     kinds = {"copies of the code": [folder.paths.code, *unpacked, folder.paths.scratch]}
-    users = [id for id, manifest, cleaned in others if manifest.archive_sha256 == code.archive_sha256 and not cleaned]
+    users = [
+        id
+        for id, manifest, cleaned in others
+        if manifest.archive_sha256 == code.archive_sha256 and not cleaned
+    ]
     if code.archive_sha256 and users:
         spared.append(f"the snapshot, which {users[0]} uses")
     elif changes_between(launch.root, code.commit, code.commit) is None:
@@ -40,7 +44,9 @@ def plan_cleaning(launch: Launch, outputs: Outputs) -> Cleaning:
         kinds["the snapshot"] = [code.archive]
     if outputs != "none":
         reused = {trial for _, manifest, _ in others for trial in manifest.reused.get(launch.id, ())}
-        doomed = [each.id for each in found.trials if outputs == "all" or each.state not in ("done", "pruned")]
+        doomed = [
+            each.id for each in found.trials if outputs == "all" or each.state not in ("done", "pruned")
+        ]
         if kept := reused.intersection(doomed):
             spared.append(f"the outputs of {len(kept):,} trials that other launches reuse")
         trials = [folder.paths.trial(id).root for id in doomed if id not in kept]
@@ -63,7 +69,9 @@ def clean(launch: Launch, outputs: Outputs, agreed: Cleaning) -> None:
 def _ended(launch: Launch) -> Survey:
     found = survey(launch)
     if found.active:
-        raise Refusal(f"{launch.id} still has jobs.", f"Wait for them, or run `wbsweep stop {launch.id}` first.")
+        raise Refusal(
+            f"{launch.id} still has jobs.", f"Wait for them, or run `wbsweep stop {launch.id}` first."
+        )
     return found
 
 

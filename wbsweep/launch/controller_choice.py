@@ -28,7 +28,9 @@ def choose(settings: Settings, sweep: Sweep, own_points: str | None) -> Choice:
     obstacle = _obstacle_to_wandb(settings, sweep, own_points, offline, account)
     if obstacle and (settings.controller == "wandb" or settings.agent == "stock"):
         asked = "--controller wandb" if settings.controller == "wandb" else "--agent stock"
-        mend = "Run `wandb login`, or leave that out." if not (account or offline) else "Leave one of them out."
+        mend = (
+            "Run `wandb login`, or leave that out." if not (account or offline) else "Leave one of them out."
+        )
         raise Refusal(f"{asked} cannot work: {obstacle}.", mend)
     if obstacle or account is None:
         return Choice("local", obstacle or "", account)

@@ -39,6 +39,8 @@ def _disk(runs_dir: Path) -> Finding:
     existing = next(folder for folder in (runs_dir, *runs_dir.parents) if folder.exists())
     mend = "Free space with `wbsweep clean ID`, or move the launch folders with `runs_dir`."
     if not os.access(existing, os.W_OK):
-        return Finding("disk", False, f"{existing} cannot be written to", "Name another folder in `runs_dir`.")
+        return Finding(
+            "disk", False, f"{existing} cannot be written to", "Name another folder in `runs_dir`."
+        )
     free = shutil.disk_usage(existing).free
     return Finding("disk", free >= _LITTLE_SPACE, f"{free / 1e9:,.1f} GB free for {runs_dir}", mend)

@@ -35,7 +35,10 @@ def execute(prepared: Prepared) -> Iterator[str]:
     for trial in prepared.reused.values():
         reused.setdefault(trial.origin or "", []).append(trial.id)
     launch.manifest = replace(
-        launch.manifest, time=launch.record.time.timestamp(), archive_sha256=code.archive_sha256, reused=reused
+        launch.manifest,
+        time=launch.record.time.timestamp(),
+        archive_sha256=code.archive_sha256,
+        reused=reused,
     )
     patch = {folder.paths.patch: prepared.pin.patch} if prepared.pin.patch else {}
     folder.write({**patch, folder.paths.manifest: msgspec.json.encode(launch.manifest)})

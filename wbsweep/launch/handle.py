@@ -92,7 +92,9 @@ class Launch:
 
     def environment_differences(self) -> list[str]:
         each = [{"Python": found.python, **found.packages} for found in self.environments()]
-        versions = {name: sorted({found.get(name, "none") for found in each}) for found in each for name in found}
+        versions = {
+            name: sorted({found.get(name, "none") for found in each}) for found in each for name in found
+        }
         return [f"{name} {' and '.join(found)}" for name, found in versions.items() if len(found) > 1]
 
 

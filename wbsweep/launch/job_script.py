@@ -81,7 +81,9 @@ def check_job_template(settings: Settings, setup: Iterable[str]) -> None:
 def services_for_agent(settings: Settings) -> dict[str, str]:
     """A preset that the job template starts itself is left to it."""
     in_template = placeholders(settings.job_template or "")
-    presets = {name: line for name, line in _presets(settings.services).items() if f"{name}_cmd" not in in_template}
+    presets = {
+        name: line for name, line in _presets(settings.services).items() if f"{name}_cmd" not in in_template
+    }
     return {**presets, **settings.services.commands}
 
 
@@ -131,7 +133,9 @@ def _own_steps(settings: Settings, batch: Batch, paths: LaunchPaths, setup: tupl
     }
     # As the last step the agent takes the script's place, and so gets the job's signals.
     body = fill(_AGENT_AS_LAST_STEP.sub(r"\1\2exec \3", template), values)
-    return f"{steps}{body}\n" if settings.job_template is None else f"{steps}eval {quote(body)}\ntrap - EXIT\n"
+    return (
+        f"{steps}{body}\n" if settings.job_template is None else f"{steps}eval {quote(body)}\ntrap - EXIT\n"
+    )
 
 
 def _presets(services: Services, python: str = '"$WBSWEEP_PYTHON"') -> dict[str, str]:
@@ -141,5 +145,7 @@ def _presets(services: Services, python: str = '"$WBSWEEP_PYTHON"') -> dict[str,
         options = f"--no-browser --allow-root --ip={address} --port={services.jupyter_port}"
         presets["jupyter"] = f"{python} -m jupyter lab {options}"
     if services.webhost:
-        presets["webhost"] = f"{python} -m http.server --bind {address} --directory trials {services.webhost_port}"
+        presets["webhost"] = (
+            f"{python} -m http.server --bind {address} --directory trials {services.webhost_port}"
+        )
     return presets

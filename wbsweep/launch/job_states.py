@@ -45,7 +45,10 @@ def job_states(launch: Launch, locked: bool = False, gone: Collection[str] = ())
         for batch in launch.record.batches
         for name, id in batch.jobs.items()
     ]
-    states = {name: JobState("ended", end.detail, end.failed, end.reason) for name, end in folder.ledger.ended_jobs.items()}
+    states = {
+        name: JobState("ended", end.detail, end.failed, end.reason)
+        for name, end in folder.ledger.ended_jobs.items()
+    }
     unsettled = [(job, target) for job, target in jobs if job.name not in states]
     for target, its_jobs in by_target(unsettled):
         states.update(target.states(its_jobs))

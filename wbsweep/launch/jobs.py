@@ -58,13 +58,17 @@ def plan_jobs(
     dry_run: bool = False,
 ) -> JobPlan:
     if count > MAX_JOBS:
-        raise Refusal(f"{count:,} jobs are more than the limit of {MAX_JOBS:,}.", "Give each job more trials.")
+        raise Refusal(
+            f"{count:,} jobs are more than the limit of {MAX_JOBS:,}.", "Give each job more trials."
+        )
     target = launch.target(overrides)
     settings = target.settings
     controller: Literal["wandb", "local"] = "wandb" if launch.record.controller == "wandb" else "local"
     variables = job_variables(settings, launch.sweep, account, credentials, target.on_this_machine)
     has_process = controller == "local" and bool(needs_process(launch.sweep, settings))
-    needs = Needs(count, controller, has_process, secret_names(settings, variables), launch.manifest.links, dry_run)
+    needs = Needs(
+        count, controller, has_process, secret_names(settings, variables), launch.manifest.links, dry_run
+    )
     placement = target.check(needs)
     check_job_template(settings, (*settings.setup, *placement.setup))
     parallel = _trials_at_once(settings, placement.num_gpus)
@@ -98,7 +102,9 @@ def _trials_at_once(settings: Settings, num_gpus: int) -> int:
     share = settings.gpus_per_trial
     fits = num_gpus // math.ceil(share) if share >= 1 else num_gpus * math.floor(1 / share + 0.02)
     if share > 1 and share != int(share):
-        raise Refusal(f"A trial cannot have {share:g} GPUs.", "Give --gpus-per-trial a whole number, or one below 1.")
+        raise Refusal(
+            f"A trial cannot have {share:g} GPUs.", "Give --gpus-per-trial a whole number, or one below 1."
+        )
     parallel = settings.parallel or fits or 1
     if num_gpus and parallel > fits:
         raise Refusal(

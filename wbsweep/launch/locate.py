@@ -51,4 +51,6 @@ def history_at(root: Path, history_dir: str) -> History:
 
 def note_made_here(launch: Launch) -> None:
     make_ignored_folder(launch.root / _MADE_HERE.parent)
-    Journal(str(launch.root / _MADE_HERE)).append({"launch": launch.id, "history": launch.settings.history_dir})
+    Journal(str(launch.root / _MADE_HERE)).append(
+        {"launch": launch.id, "history": launch.settings.history_dir}
+    )

@@ -66,7 +66,9 @@ class Prepared:
     notes: list[str]
 
 
-def prepare_campaign(campaign: Sequence[Inputs], dry_run: bool, reuse: bool, reuse_from: Sequence[str]) -> list[Prepared]:
+def prepare_campaign(
+    campaign: Sequence[Inputs], dry_run: bool, reuse: bool, reuse_from: Sequence[str]
+) -> list[Prepared]:
     files = tuple(file for inputs in campaign for file in inputs.files)
     return [prepare(Request(replace(inputs, files=files), dry_run, reuse, reuse_from)) for inputs in campaign]
 
@@ -85,9 +87,15 @@ def prepare(request: Request) -> Prepared:
     seed_giver = next(iter(sources), last if request.reuse else None)
     launch = _draft(request, root, history, pinned, choice, seed_giver)
 
-    plan = [] if choice.controller == "wandb" else list(first_orders(launch.sweep, _seed(launch), request.points))
+    plan = (
+        []
+        if choice.controller == "wandb"
+        else list(first_orders(launch.sweep, _seed(launch), request.points))
+    )
     if request.reuse:
-        sources += (record for record in history.records(history.ids()) if record.reuse_key == launch.record.reuse_key)
+        sources += (
+            record for record in history.records(history.ids()) if record.reuse_key == launch.record.reuse_key
+        )
     reused = _reusable(launch, sources, plan)
     to_run = launch.record.trials and max(launch.record.trials - len(reused), 0)
     count = jobs_for(launch.target(), to_run)
@@ -97,7 +105,17 @@ def prepare(request: Request) -> Prepared:
     if not own_points and last and last.reuse_key == launch.record.reuse_key:
         notes += _reuse_hint(launch, last, plan)
     notes += history.skipped.values()
-    return Prepared(launch, pinned, choice, jobs, plan, reused, _first_commands(launch, jobs, plan, reused), _diff(launch, last), notes)
+    return Prepared(
+        launch,
+        pinned,
+        choice,
+        jobs,
+        plan,
+        reused,
+        _first_commands(launch, jobs, plan, reused),
+        _diff(launch, last),
+        notes,
+    )
 
 
 def _refuse_unlaunchable(sweep: Sweep, only: Sequence[Params]) -> None:
@@ -133,7 +151,10 @@ def _draft(
         settings=settings_to_data(settings),
     )
     launch = Launch(root, history, record)
-    launch.sweep = replace(sweep, **{key: getattr(settings, key) or getattr(sweep, key) for key in ("program", "entity", "project")})
+    launch.sweep = replace(
+        sweep,
+        **{key: getattr(settings, key) or getattr(sweep, key) for key in ("program", "entity", "project")},
+    )
     launch.manifest = Manifest(
         time=record.time.timestamp(),
         sweep_file=record.sweep_file,
@@ -158,7 +179,9 @@ def _resolve(request: Request, pinned: Pin, choice: Choice, seed_giver: Record |
     if program and in_snapshot != program:
         settings = replace(settings, program=in_snapshot)
     if settings.seed is None:
-        settings = replace(settings, seed=seed_giver.settings["seed"] if seed_giver else secrets.randbelow(10**9))
+        settings = replace(
+            settings, seed=seed_giver.settings["seed"] if seed_giver else secrets.randbelow(10**9)
+        )
     if choice.account and not request.dry_run:
         entity, project = destination(choice.account, sweep.entity, sweep.project)
         settings = replace(settings, entity=entity, project=project)
@@ -167,7 +190,11 @@ def _resolve(request: Request, pinned: Pin, choice: Choice, seed_giver: Record |
 
 def _into_snapshot(word: str, root: Path, pinned: Pin, settings: Settings) -> str:
     if word.startswith(f"{root}/") and pinned.has(os.path.relpath(word, root)):
-        return os.path.relpath(word, root / settings.workdir) if os.path.isdir(word) else pinned.program(word, settings.workdir)
+        return (
+            os.path.relpath(word, root / settings.workdir)
+            if os.path.isdir(word)
+            else pinned.program(word, settings.workdir)
+        )
     return word
 
 
@@ -195,7 +222,9 @@ def _reusable(launch: Launch, sources: Sequence[Record], plan: list[Event]) -> d
 def _reuse_hint(launch: Launch, last: Record, plan: list[Event]) -> list[str]:
     with contextlib.suppress(WbsweepError):  # a hint is not worth a refusal
         if launch.sweep.method == "grid" and (done := _reusable(launch, [last], plan)):
-            return [f"{last.id} has finished {len(done):,} of these trials on the same code. --reuse skips them."]
+            return [
+                f"{last.id} has finished {len(done):,} of these trials on the same code. --reuse skips them."
+            ]
     return []
 
 
@@ -210,7 +239,9 @@ def _notes(launch: Launch, jobs: JobPlan, to_run: int | None) -> list[str]:
     return notes
 
 
-def _first_commands(launch: Launch, jobs: JobPlan, plan: list[Event], reused: dict[str, Trial]) -> list[list[str]]:
+def _first_commands(
+    launch: Launch, jobs: JobPlan, plan: list[Event], reused: dict[str, Trial]
+) -> list[list[str]]:
     planned = (event["params"] for event in plan if "params" in event and event["trial"] not in reused)
     first = itertools.islice(planned if plan else points(launch.sweep, _seed(launch)), _COMMANDS_SHOWN)
     return commands(launch.manifest.command, launch.sweep.program or "", first)

@@ -37,7 +37,9 @@ def relaunch_request(launch: Launch, flags: dict[str, Any], top: int | None, dry
 
 def pin_again(launch: Launch) -> Pin:
     git = replace(launch.settings.git, commit=launch.record.code.commit, require_pushed=False)
-    return pin(launch.root, replace(launch.settings, git=git, link=()), own_files=(), patch=_stored_patch(launch))
+    return pin(
+        launch.root, replace(launch.settings, git=git, link=()), own_files=(), patch=_stored_patch(launch)
+    )
 
 
 def _stored_patch(launch: Launch) -> bytes:

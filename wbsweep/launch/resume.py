@@ -31,7 +31,9 @@ class Scope:
     all: bool = False
 
 
-def resume(launch: Launch, scope: Scope, overrides: dict[str, Any], gone: Collection[str] = ()) -> Iterator[str]:
+def resume(
+    launch: Launch, scope: Scope, overrides: dict[str, Any], gone: Collection[str] = ()
+) -> Iterator[str]:
     launch.require_folder()
     if launch.settings.agent == "stock" and scope != Scope():
         raise Refusal("W&B's own agent cannot be told to run a trial again.", "Use `wbsweep relaunch`.")
@@ -47,13 +49,17 @@ def resume(launch: Launch, scope: Scope, overrides: dict[str, Any], gone: Collec
         running = sum(trial.state == "running" and trial.id not in again for trial in found.trials)
         count = jobs_for(launch.target(overrides), work and work + min(running, live), live)
         plan = _plan(launch, count, overrides)
-        launch.folder.order([*(order for orders in again.values() for order in orders), *_missing(found, live)])
+        launch.folder.order(
+            [*(order for orders in again.values() for order in orders), *_missing(found, live)]
+        )
         for job in found.jobs:
             if job.active and job.state.phase == "unknown":
                 yield f"Job {job.name} may still run ({job.state.detail}). If not: resume --gone {job.name}"
         if work == 0:
             failed = found.counts["failed"]
-            yield "Nothing is left to start." + (f" --failed runs the {failed:,} that failed." if failed else "")
+            yield "Nothing is left to start." + (
+                f" --failed runs the {failed:,} that failed." if failed else ""
+            )
         elif work:
             yield f"{work:,} trial{'s' * (work != 1)} to run."
         if count:
@@ -67,7 +73,9 @@ def add(launch: Launch, overrides: dict[str, Any]) -> Iterator[str]:
     with launch.folder.lock():
         found = survey(launch, locked=True)
         if not found.counts["pending"] and unplanned(launch, len(found.trials)) == 0:
-            raise Refusal(f"{launch.id} has no pending trial.", "`wbsweep resume` runs interrupted ones again.")
+            raise Refusal(
+                f"{launch.id} has no pending trial.", "`wbsweep resume` runs interrupted ones again."
+            )
         plan = _plan(launch, overrides["num_machines"], overrides)
         launch.folder.order(_missing(found, sum(job.active for job in found.jobs)))
         yield from _submit_more(launch, plan)
@@ -92,11 +100,16 @@ def _run_again(trial: Trial, scope: Scope) -> list[Event]:
 def _missing(found: Survey, live: int) -> list[Event]:
     """The server never hands out a grid point a second time, so we plan the rest of its grid ourselves."""
     launch = found.launch
-    is_ours_to_plan = launch.record.wandb_sweep and launch.sweep.method == "grid" and launch.settings.agent != "stock"
+    is_ours_to_plan = (
+        launch.record.wandb_sweep and launch.sweep.method == "grid" and launch.settings.agent != "stock"
+    )
     if live or not is_ours_to_plan or not launch.folder.ledger.agents or launch.folder.ledger.sealed:
         return []
     unseen = (trial for trial in found.trials if not trial.attempts)
-    return [*({"event": "plan", "trial": trial.id, "params": trial.params} for trial in unseen), {"event": "seal"}]
+    return [
+        *({"event": "plan", "trial": trial.id, "params": trial.params} for trial in unseen),
+        {"event": "seal"},
+    ]
 
 
 def _plan(launch: Launch, count: int, overrides: dict[str, Any]) -> JobPlan:
@@ -115,13 +128,22 @@ def _plan(launch: Launch, count: int, overrides: dict[str, Any]) -> JobPlan:
 
 
 def _submit_more(launch: Launch, plan: JobPlan) -> Iterator[str]:
-    folder, code = launch.folder, launch.record.code
+    folder, ledger = launch.folder, launch.folder.ledger
     yield from plan.target.provision()
-    if code.archive_sha256 and not (folder.runs_dir / code.archive).exists():
-        if archive(launch.root, pin_again(launch), folder.runs_dir, launch.settings).archive != code.archive:
-            raise Refusal(f"The snapshot of {launch.id} cannot be made again as it was.", "Use `wbsweep relaunch`.")
+    _restore_snapshot(launch)
     (folder.runs_dir / folder.paths.cleaned).unlink(missing_ok=True)
-    if (sweep := launch.record.wandb_sweep) and plan.account and not folder.ledger.sealed:
-        if folder.ledger.stopping or folder.ledger.draining:
-            resume_sweep(plan.account, sweep)
+    may_be_stopped = (ledger.stopping or ledger.draining) and not ledger.sealed
+    if may_be_stopped and launch.record.wandb_sweep and plan.account:
+        resume_sweep(plan.account, launch.record.wandb_sweep)
     yield from submit(launch, plan)
+
+
+def _restore_snapshot(launch: Launch) -> None:
+    """`clean` may have removed it."""
+    runs_dir, code = launch.folder.runs_dir, launch.record.code
+    if not code.archive_sha256 or (runs_dir / code.archive).exists():
+        return
+    if archive(launch.root, pin_again(launch), runs_dir, launch.settings).archive != code.archive:
+        raise Refusal(
+            f"The snapshot of {launch.id} cannot be made again as it was.", "Use `wbsweep relaunch`."
+        )

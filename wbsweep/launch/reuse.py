@@ -37,7 +37,9 @@ def finished_trials(sources: Iterable[Launch], sweep: Sweep) -> dict[str, Trial]
                 point = point_id(trial.params)
                 draws[point] = draws.get(point, -1) + 1
                 kept = trial if same_metric else replace(trial, best=None, steps=0)
-                finished.setdefault(point_id(trial.params, draws[point]), replace(kept, origin=trial.origin or source.id))
+                finished.setdefault(
+                    point_id(trial.params, draws[point]), replace(kept, origin=trial.origin or source.id)
+                )
     return finished
 
 
@@ -51,7 +53,13 @@ def reusable(finished: dict[str, Trial], plan: list[Event], sweep: Sweep) -> dic
 def reuse_events(reused: dict[str, Trial]) -> Iterator[Event]:
     for id, trial in reused.items():
         reading = {"metrics": trial.metrics, "best": trial.best, "steps": trial.steps}
-        yield {"event": "reuse", "trial": id, "params": trial.params, "origin": trial.origin, "reading": reading}
+        yield {
+            "event": "reuse",
+            "trial": id,
+            "params": trial.params,
+            "origin": trial.origin,
+            "reading": reading,
+        }
 
 
 def _lies_within(params: Params, sweep: Sweep) -> bool:

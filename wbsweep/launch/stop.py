@@ -19,7 +19,9 @@ def find_job(jobs: Sequence[JobStatus], name: str) -> JobStatus:
     exact = [job for job in jobs if name in (job.name, job.job.id)]
     matches = exact or [job for job in jobs if (job.job.id or "").startswith(name)]
     if len(matches) != 1:
-        raise Refusal(f"This launch has no job {name}.", f"Its jobs: {', '.join(job.name for job in jobs[:20])}.")
+        raise Refusal(
+            f"This launch has no job {name}.", f"Its jobs: {', '.join(job.name for job in jobs[:20])}."
+        )
     return matches[0]
 
 
@@ -47,7 +49,9 @@ def stop(launch: Launch, names: Sequence[str] = (), drain: bool = False, wait: b
         _confirm(launch, {job.name for job in to_cancel}, launch.settings.grace + _PATIENCE_S)
         raise WbsweepError(error.cause, error.mend) from None
     if chosen and (wait or not drain):
-        _confirm(launch, {job.name for job in chosen}, math.inf if drain else launch.settings.grace + _PATIENCE_S)
+        _confirm(
+            launch, {job.name for job in chosen}, math.inf if drain else launch.settings.grace + _PATIENCE_S
+        )
         yield f"{count} ended."
 
 
@@ -56,7 +60,8 @@ def _confirm(launch: Launch, names: set[str], seconds: float) -> None:
     while left := [job for job in job_states(launch) if job.name in names and job.active]:
         if time.monotonic() > deadline:
             raise WbsweepError(
-                "Not ended yet: " + ", ".join(f"{job.name} ({job.state.detail or job.state.phase})" for job in left),
+                "Not ended yet: "
+                + ", ".join(f"{job.name} ({job.state.detail or job.state.phase})" for job in left),
                 f"Run `wbsweep stop {launch.id}` again in a while.",
             )
         time.sleep(min(2, *(job.target.poll_s for job in left)))

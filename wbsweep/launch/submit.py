@@ -44,7 +44,9 @@ def host_controller(launch: Launch, plan: JobPlan) -> None:
         root = launch.folder.runs_dir / launch.id
         with open(root / "controller.log", "ab") as log:
             command = [sys.executable, "-m", "wbsweep.controllers.local", str(root)]
-            subprocess.Popen(command, cwd=root, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+            subprocess.Popen(
+                command, cwd=root, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
 
 
 def _submit_batch(launch: Launch, plan: JobPlan, batch: Batch) -> Generator[str, None, Job]:
@@ -61,7 +63,9 @@ def _submit_batch(launch: Launch, plan: JobPlan, batch: Batch) -> Generator[str,
         folder.write(batch_files(launch, plan, batch))
         jobs: dict[str, str | None] = dict.fromkeys(batch.jobs)
         name = target.settings.target or "local"
-        record = BatchRecord(batch.name, datetime.now().astimezone(), name, jobs, tuple(target.render(batch)), plan.overrides)
+        record = BatchRecord(
+            batch.name, datetime.now().astimezone(), name, jobs, tuple(target.render(batch)), plan.overrides
+        )
         launch.keep_batch(record)
         host_controller(launch, plan)
         try:
@@ -71,7 +75,7 @@ def _submit_batch(launch: Launch, plan: JobPlan, batch: Batch) -> Generator[str,
         except WbsweepError as error:
             # By now something has changed, so it is no refusal any more.
             started = sum(id is not None for id in jobs.values())
-            then = f"{started} of {len(jobs)} jobs were submitted; `wbsweep resume {launch.id}` submits the rest."
+            then = f"Submitted {started} of {len(jobs)} jobs; `wbsweep resume {launch.id}` goes on."
             raise WbsweepError(error.cause, f"{error.mend}\n{then}".strip()) from error
     yield f"Submitted {len(jobs):,} job{'s' * (len(jobs) != 1)} to {name}."
     return Job(batch.jobs[0], jobs[batch.jobs[0]])

@@ -79,7 +79,9 @@ class Survey:
         if not self.active:
             latest = [job for job in latest if job.name in batches[-1].jobs]
         found = [trouble for job in latest if (trouble := self._trouble_of(job))]
-        return found + ([Trouble("the controller", ledger.controller_trouble)] if ledger.controller_trouble else [])
+        return found + (
+            [Trouble("the controller", ledger.controller_trouble)] if ledger.controller_trouble else []
+        )
 
     @property
     def was_stopped(self) -> bool:
@@ -101,13 +103,21 @@ class Survey:
     @property
     def went_wrong(self) -> bool:
         is_rationed = self.launch.settings.trials_per_job is not None
-        return bool(self.counts["failed"]) or self.outcome == "failed" or (self.outcome == "incomplete" and not is_rationed)
+        return (
+            bool(self.counts["failed"])
+            or self.outcome == "failed"
+            or (self.outcome == "incomplete" and not is_rationed)
+        )
 
     def _trouble_of(self, job: JobStatus) -> Trouble | None:
         agent, where = job.agent, f"job {job.name}"
         if agent and agent.trouble:
             return Trouble(f"{where} on {agent.host}", agent.trouble)
-        if job.state.phase != "ended" or job.name in self.launch.folder.ledger.stopping or (agent and agent.left):
+        if (
+            job.state.phase != "ended"
+            or job.name in self.launch.folder.ledger.stopping
+            or (agent and agent.left)
+        ):
             return None
         if agent:
             return Trouble(f"{where} on {agent.host}", f"It died. {job.state.detail}".strip())
@@ -115,7 +125,9 @@ class Survey:
         if not (lines or job.state.failed):
             return None  # it was cancelled while it waited
         hide = masker(self.launch.settings, None).text
-        return Trouble(where, f"It ended before its agent started. {job.state.detail}".strip(), tuple(map(hide, lines)))
+        return Trouble(
+            where, f"It ended before its agent started. {job.state.detail}".strip(), tuple(map(hide, lines))
+        )
 
 
 def survey(launch: Launch, locked: bool = False) -> Survey:
@@ -145,7 +157,9 @@ def curves_of(launch: Launch) -> dict[str, list[tuple[int, float]]]:
     if not launch.has_folder:
         return {}
     rows = FolderReader(str(launch.folder.fetch(launch.folder.paths.curves))).read_new()
-    return {row["trial"]: list(map(tuple, row["curve"])) for row in sorted(rows, key=lambda row: row["attempt"])}
+    return {
+        row["trial"]: list(map(tuple, row["curve"])) for row in sorted(rows, key=lambda row: row["attempt"])
+    }
 
 
 def unplanned(launch: Launch, known: int) -> int | None:
@@ -176,4 +190,7 @@ def _with_missing_points(launch: Launch, trials: list[Trial]) -> list[Trial]:
         by_point.setdefault(point_id(trial.params), trial)
     grid = ((point_id(params), params) for params in points(launch.sweep, 0))
     missing = (Trial(id, params, "pending") for id, params in grid if id not in by_point)
-    return [*by_point.values(), *itertools.islice(missing, max((launch.record.trials or 0) - len(by_point), 0))]
+    return [
+        *by_point.values(),
+        *itertools.islice(missing, max((launch.record.trials or 0) - len(by_point), 0)),
+    ]

@@ -16,7 +16,9 @@ from wbsweep.store.files import write_atomically
 from wbsweep.targets.secret_files import state_folder
 
 LOGIN = ("WANDB_API_KEY", "WANDB_IDENTITY_TOKEN_FILE")
-_LOOKS_SECRET = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|CREDENTIALS|(API|ACCESS|SECRET)_KEY)$", re.IGNORECASE)
+_LOOKS_SECRET = re.compile(
+    r"(^|_)(TOKEN|SECRET|PASSWORD|CREDENTIALS|(API|ACCESS|SECRET)_KEY)$", re.IGNORECASE
+)
 _SHORTEST_KEY = 16  # PAD_TOKEN=<pad> is no secret
 # The user's W&B preferences travel, but not paths on this machine, nor what wbsweep sets itself.
 _WANDB_PREFERENCE = re.compile(r"WANDB_(?!API_KEY|SERVICE$|RUN_ID|SWEEP_ID|\w*(DIR|PATHS?|FILE)$)\w+")
@@ -36,7 +38,9 @@ def job_variables(
     settings: Settings, sweep: Sweep, account: Account | None, credentials: str | None, same_network: bool
 ) -> dict[str, str]:
     if unset := [name for name in settings.secrets if name not in os.environ and name not in LOGIN]:
-        raise Refusal(f"`secrets` names {', '.join(unset)}, not set here.", "Export it, or take it off the list.")
+        raise Refusal(
+            f"`secrets` names {', '.join(unset)}, not set here.", "Export it, or take it off the list."
+        )
     named = {*settings.secrets, *envvar_names([*sweep.command, *settings.env.values()])}
     variables = {
         name: value

@@ -12,7 +12,13 @@ from wbsweep.launch.handle import Launch
 from wbsweep.results.trials import reduced
 from wbsweep.store.trial import Trial
 
-_STATES: dict[str, State] = {"finished": "done", "failed": "failed", "crashed": "failed", "killed": "stopped", "running": "running"}
+_STATES: dict[str, State] = {
+    "finished": "done",
+    "failed": "failed",
+    "crashed": "failed",
+    "killed": "stopped",
+    "running": "running",
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,9 @@ def trials_on_server(launch: Launch) -> list[Trial]:
     for run in _runs(launch):
         metrics = {name: value for name, value in flatten(run.summary) if isinstance(value, int | float)}
         state, value = _STATES.get(run.state, "pending"), reduced(metrics, None, metric, "last")
-        trials.append(Trial(run.id, _swept_params(launch, run), state, 1, run.state, metric=value, metrics=metrics))
+        trials.append(
+            Trial(run.id, _swept_params(launch, run), state, 1, run.state, metric=value, metrics=metrics)
+        )
     return trials
 
 
@@ -54,7 +62,9 @@ def server_view(launch: Launch, trials: list[Trial]) -> ServerView:
     ours = {trial.id: trial.params for trial in trials}
     counts = Counter(point_id(ours.get(run.id) or _swept_params(launch, run)) for run in runs)
     grid = [(params, counts[point_id(params)]) for params in ours.values()]
-    return ServerView(len(runs), [point for point, n in grid if n == 0], [point for point, n in grid if n > 1])
+    return ServerView(
+        len(runs), [point for point, n in grid if n == 0], [point for point, n in grid if n > 1]
+    )
 
 
 def _runs(launch: Launch) -> list[ServerRun]:

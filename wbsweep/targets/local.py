@@ -78,7 +78,9 @@ class LocalTarget(Target):
                 return os.path.abspath(found)
             raise Refusal(f"There is no Python at {wanted}.", "Mend the `python` setting.")
         active = (os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"))
-        in_environments = [f"{folder}/bin/python" for folder in (*active, self.repository / ".venv") if folder]
+        in_environments = [
+            f"{folder}/bin/python" for folder in (*active, self.repository / ".venv") if folder
+        ]
         for candidate in (*in_environments, "python", "python3"):
             if found := shutil.which(candidate):
                 return os.path.abspath(found)

@@ -25,7 +25,9 @@ def placeholders(template: str) -> set[str]:
     return {piece["name"] for piece in _PIECES.finditer(template) if piece["name"]}
 
 
-def check_template(setting: str, template: str, known: Collection[str], required: Collection[str] = ()) -> None:
+def check_template(
+    setting: str, template: str, known: Collection[str], required: Collection[str] = ()
+) -> None:
     used = placeholders(template)
     for name in sorted(used.difference(known)):
         near = difflib.get_close_matches(name, known, n=1)
