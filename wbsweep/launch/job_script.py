@@ -140,12 +140,12 @@ def _own_steps(settings: Settings, batch: Batch, paths: LaunchPaths, setup: tupl
 
 def _presets(services: Services, python: str = '"$WBSWEEP_PYTHON"') -> dict[str, str]:
     """Both start in the launch folder. Jupyter reads its token from JUPYTER_TOKEN."""
-    address, presets = quote(services.address), {}
+    presets = {}
     if services.jupyter:
-        options = f"--no-browser --allow-root --ip={address} --port={services.jupyter_port}"
+        options = f"--no-browser --allow-root --ip={quote(services.address)} --port={services.jupyter_port}"
         presets["jupyter"] = f"{python} -m jupyter lab {options}"
     if services.webhost:
         presets["webhost"] = (
-            f"{python} -m http.server --bind {address} --directory trials {services.webhost_port}"
+            f"{python} -m http.server --bind {quote(services.address)} --directory trials {services.webhost_port}"
         )
     return presets
