@@ -6,11 +6,11 @@ from typing import Any
 from wbsweep.agent.macros import RUN_NAME_FIELD, named_values
 from wbsweep.agent.points import Params, point_id
 from wbsweep.config.distributions import grid_values, listing, position
-from wbsweep.config.faults import Faults, choose_from
+from wbsweep.config.faults import Faults, choose_from, nearest
 from wbsweep.config.nodes import Node
 from wbsweep.config.sweep import Sweep
 
-MAX_EXCLUDES = 1000
+MAX_ENTRIES = 1000
 
 
 def _by_name(
@@ -27,6 +27,9 @@ def _by_name(
 def read_variants(node: Node, sweep: Sweep, faults: Faults) -> dict[str, Params]:
     parameters = {parameter.name: parameter for parameter in sweep.parameters}
     entries = node.entries("`variants`", faults)
+    if len(entries) > MAX_ENTRIES:
+        faults.add(node.place, f"`variants` is past the limit of {MAX_ENTRIES:,}.", "Split the sweep.")
+        return {}
     variants: dict[str, Params] = {label: {} for label in entries}
     for label, entry in entries.items():
         for name, child in _by_name(sweep, entry, f"the variant `{label}`", faults):
@@ -40,9 +43,13 @@ def read_variants(node: Node, sweep: Sweep, faults: Faults) -> dict[str, Params]
     defaults = {
         n: v for values in variants.values() for n in values if n in parameters for v in parameters[n].values
     }
+    names = {name for values in variants.values() for name in values}
     seen: dict[str, str] = {}
     for label, values in variants.items():
         variants[label] = {**defaults, **values}
+        if unset := sorted(names - set(variants[label])):
+            cause = f"the variant `{label}` does not set `{unset[0]}`, so its trials get none."
+            faults.warn(entries[label].place, cause, nearest(unset[0], values))
         if (twin := seen.setdefault(point_id(variants[label]), label)) != label:
             faults.add(
                 entries[label].place, f"the variants `{twin}` and `{label}` are the same.", "Remove one."
@@ -51,8 +58,8 @@ def read_variants(node: Node, sweep: Sweep, faults: Faults) -> dict[str, Params]
 
 
 def read_exclude(node: Node, sweep: Sweep, faults: Faults) -> tuple[Params, ...]:
-    if not isinstance(node.value, list) or len(node.value) > MAX_EXCLUDES:
-        cause = f"`exclude` must be a list of at most {MAX_EXCLUDES:,} entries."
+    if not isinstance(node.value, list) or len(node.value) > MAX_ENTRIES:
+        cause = f"`exclude` must be a list of at most {MAX_ENTRIES:,} entries."
         faults.add(node.place, cause, "Write each as `- {lr: 0.1, batch_size: 8}`.")
         return ()
     choices = _choices(sweep)

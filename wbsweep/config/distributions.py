@@ -96,9 +96,9 @@ def grid_values(parameter: Parameter) -> Sequence[Any]:
 
 def same_value(one: Any, other: Any) -> bool:
     """As a user sees it: 0.3 is 0.1 + 0.2 and 1 is 1.0, but true is not 1."""
-    if {type(one), type(other)} in ({float}, {int, float}) and math.isclose(one, other, rel_tol=1e-12):
-        return True
-    return point_id({"": one}) == point_id({"": other})
+    if {type(one), type(other)} in ({float}, {int, float}):
+        return math.isclose(one, other, rel_tol=1e-12) or (math.isnan(one) and math.isnan(other))
+    return bool(one == other) and point_id({"": one}) == point_id({"": other})
 
 
 def position(values: Sequence[Any], wanted: Any) -> int | None:

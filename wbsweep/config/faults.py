@@ -49,4 +49,4 @@ def choose_from(name: str, known: Iterable[str]) -> str:
 
 def harmless(key: str) -> str:
     """As much of an unknown key as cannot be a secret, such as one in `wandb_key:abc` that lacks a space."""
-    return re.sub(r"(?s)(?<=[:=\s]).+|(?=[\w-]*\d)[\w-]{20,}", "...", key[:100])
+    return re.sub(r"(?s)(?<=[:=\s]).+|(?=[\w-]*\d)[\w-]{20,}|[^\W_]{30,}", "...", key[:100])

@@ -11,6 +11,7 @@ from msgspec import Meta
 
 Positive = Annotated[int, Meta(ge=1)]
 Count = Annotated[int, Meta(ge=0)]
+RunCap = Annotated[int, Meta(ge=1, le=10**18)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}

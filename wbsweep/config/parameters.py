@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from wbsweep.config.distributions import ARGUMENTS, IN_GRIDS
+from wbsweep.config.distributions import ARGUMENTS, IN_GRIDS, grid_values
 from wbsweep.config.faults import Faults, choose_from, nearest
 from wbsweep.config.nodes import Node
 from wbsweep.config.sweep import Parameter
@@ -49,6 +49,8 @@ def read_parameters(
                 raise _Fault(
                     child, f"has {what}, which a grid cannot have.", "List `values`, or use `method: random`."
                 )
+            if in_grid and len(grid_values(parameter)) < len(parameter.values):
+                faults.warn(child.place, f"`{parameter.name}` lists a value twice, which a grid runs once.")
             yield parameter
         except _Fault as fault:
             where, cause, mend = fault.args

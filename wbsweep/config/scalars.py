@@ -1,5 +1,6 @@
 """What an unquoted YAML word means: what W&B makes of it, unless users would be surprised."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,7 @@ _FLOAT = re.compile(r"[-+]?([0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*|[0-9][0-9_]*(?=
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _LEADING_ZERO = re.compile(r"[-+]?0[0-7_]+")
 _BASE_60 = re.compile(r"[-+]?([1-9][0-9_]*(:[0-5]?[0-9])+|[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*)")
-_LONGEST_NUMBER = 300
+_LONGEST_NUMBER = 200
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def meaning(word: str) -> Any:
     if _INTEGER.fullmatch(word):
         return int(digits, 0)
     if _FLOAT.fullmatch(word):
-        return float(digits)
+        return float(digits) if math.isfinite(float(digits)) else Ambiguous("W&B would read it as infinity")
     if _NOT_FINITE.fullmatch(word):
         return float(word.replace(".", ""))
     if _LEADING_ZERO.fullmatch(word):

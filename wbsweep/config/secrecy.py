@@ -15,8 +15,11 @@ _WRITTEN_OUT = re.compile(
     rf"""{_SECRET_NAME}=["']?(?=[\w+/-]{{0,16}}[0-9A-Z])\w[\w+/-]{{15}}"""
     r"|wandb login +(?:--?\S+ +)*[\"']?[\w-]{40}"
     r"|://[^\s/:@]*:[^\s/@${]+@(?!sha256:)|https?://\w{20,}@"
+    r"|^secrets=\w{0,12}[^\W_]{30}"  # a value in place of its name
 )
-_URL_LOGIN = re.compile(r"(?<=://)[^/]*@")
+_URL_LOGIN = re.compile(r"^(\w+://)[^/]*@")
+# A user's name for ssh, or a token from a variable. Any other name may itself be a token.
+_OPEN_LOGIN = re.compile(rf"ssh://[^:]*@|\w+://(?:(?:[\w.-]{{1,19}}|{ENVVAR.pattern}):)?{ENVVAR.pattern}@")
 
 
 def check_no_secrets(node: Node, faults: Faults, key: str = "") -> None:
@@ -47,8 +50,5 @@ def without_secrets(data: dict[str, Any]) -> dict[str, Any]:
     key, url = data["wandb_key"], data["git"]["clone_url"]
     if key != "none" and not ENVVAR.fullmatch(key):
         key = "default"
-    if url and (login := _URL_LOGIN.search(url)):
-        *user, secret = login[0].removesuffix("@").split(":", 1)
-        if not ENVVAR.fullmatch(secret) and (user or url.lower().startswith("http")):
-            url = url.replace(login[0], "", 1)
+    url = url and _URL_LOGIN.sub(lambda login: login[0] if _OPEN_LOGIN.fullmatch(login[0]) else login[1], url)
     return {**data, "wandb_key": key, "git": {**data["git"], "clone_url": url}}

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from wbsweep.config.fields import Count, Duration, Positive, Share, doc
+from wbsweep.config.fields import Count, Duration, Positive, RunCap, Share, doc
 from wbsweep.config.sections.custom import CustomSettings
 from wbsweep.config.sections.docker import DockerSettings
 from wbsweep.config.sections.git import GitSettings
@@ -24,6 +24,7 @@ class Services:
     jupyter_port: Annotated[Positive, doc("Jupyter's port.")] = 8888
     webhost: Annotated[bool, doc("Serve the trials' folders as static files.")] = False
     webhost_port: Annotated[Positive, doc("The file server's port.")] = 8000
+    address: Annotated[str, doc("Where both listen; 0.0.0.0 opens them to the network.")] = "127.0.0.1"
     commands: Annotated[dict[str, str], doc("Further shell commands, by name.")] = field(default_factory=dict)
 
 
@@ -58,7 +59,7 @@ class Settings:
 
     # Search
     controller: Annotated[Literal["auto", "wandb", "local"], doc("Who picks the next trial.")] = "auto"
-    count: Annotated[Positive | None, doc("At most this many trials in all.")] = None
+    count: Annotated[RunCap | None, doc("At most this many trials in all.")] = None
     trials_per_job: Annotated[Positive | None, doc("At most this many trials in each job.")] = None
     time_budget: Annotated[Duration | None, doc("No trial starts after this long.")] = None
     seed: Annotated[Count | None, doc("The local controller's seed; drawn and recorded if unset.")] = None

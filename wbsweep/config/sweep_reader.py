@@ -1,15 +1,14 @@
 """A sweep file's top-level keys."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from msgspec import Meta
+from typing import Any, Literal
 
 from wbsweep.config.command import read_command
 from wbsweep.config.design import read_exclude, read_variants
 from wbsweep.config.faults import Faults, harmless, nearest
-from wbsweep.config.fields import Positive
+from wbsweep.config.fields import Positive, RunCap
 from wbsweep.config.nodes import Node
 from wbsweep.config.parameters import looks_like_parameter, read_parameters
 from wbsweep.config.space import trial_count
@@ -20,7 +19,7 @@ from wbsweep.config.yaml_reader import parse_yaml
 _TEXTS = ("name", "sweep_name", "description", "program", "entity", "project", "docker_image")
 _SIMPLE_KEYS: dict[str, Any] = {
     "method": Literal["grid", "random", "bayes"],
-    "run_cap": Annotated[int, Meta(ge=1, le=10**18)],
+    "run_cap": RunCap,
     "seeds": Positive,
     **dict.fromkeys((*_TEXTS, "profile", "run_name", "apiVersion", "kind"), str),
 }
@@ -46,6 +45,11 @@ def parse_sweep(text: str, path: str) -> Sweep:
 
     absent, before = Node(None, root.place), len(faults.found)
     parameters = tuple(read_parameters(top.get("parameters", absent), simple.get("method") == "grid", faults))
+    for name, uses in Counter(parameter.name for parameter in parameters).items():
+        if uses > 1:
+            faults.add(
+                top["parameters"].place, f"`{name}` is both a dotted and a nested parameter.", "Keep one."
+            )
     parameters_are_sound = len(faults.found) == before
     metric, impute = _read_metric(top["metric"], faults) if "metric" in top else (None, {})
     sweep = Sweep(
@@ -78,11 +82,9 @@ def parse_sweep(text: str, path: str) -> Sweep:
 
 
 def _nothing_left(sweep: Sweep) -> bool:
-    # `exclude` cannot name a continuous parameter, so the grid of the others tells for any method.
-    separate = tuple(
-        p for p in sweep.parameters if p.values or p.distribution in ("int_uniform", "q_uniform")
-    )
-    return trial_count(replace(sweep, method="grid", parameters=separate)) == 0
+    # Whatever the method, the grid of the parameters that `exclude` names tells.
+    named = tuple(p for p in sweep.parameters if any(p.name in rule for rule in sweep.exclude))
+    return trial_count(replace(sweep, method="grid", parameters=named)) == 0
 
 
 def _report_unknown(key: str, node: Node, faults: Faults) -> None:

@@ -40,8 +40,9 @@ def read_text(path: Path) -> str:
 
 
 def parse_yaml(text: str, path: str, faults: Faults) -> Node:
+    reader = _Reader(YAML(typ="safe", pure=True).parse(text), path, faults)
     try:
-        return _Reader(YAML(typ="safe", pure=True).parse(text), path, faults).document()
+        return reader.document()
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         began = error.context_mark.line + 1 if error.context_mark else line
@@ -52,6 +53,9 @@ def parse_yaml(text: str, path: str, faults: Faults) -> Node:
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         problem, mend = f"it holds the control character U+{error.character:04X}", "Delete it."
+    except (ValueError, OverflowError, AssertionError):  # the two faults that ruamel does not report
+        line, problem = reader.line, "a \\U escape or a %YAML line is out of range"
+        mend = "Use single quotes to keep backslashes."
     raise Refusal(f"{path}:{line}: this is not valid YAML: {problem}.", mend)
 
 
@@ -62,6 +66,7 @@ class _Reader:
         self.stream, self.path, self.faults = stream, path, faults
         self.anchors: dict[str, tuple[Node, int, int, int]] = {}  # with its values, characters and height
         self.values = self.characters = self.deepest = 0
+        self.line = 1
 
     def document(self) -> Node:
         starts = (event for event in self.stream if isinstance(event, events.DocumentStartEvent))
@@ -72,7 +77,8 @@ class _Reader:
         return first
 
     def node(self, event: Any, depth: int) -> Node:
-        place = f"{self.path}:{event.start_mark.line + 1}"
+        self.line = event.start_mark.line + 1
+        place = f"{self.path}:{self.line}"
         if isinstance(event, events.AliasEvent):
             if event.anchor not in self.anchors:
                 mend = "Define it with &name above its use, or quote text that starts with *."
