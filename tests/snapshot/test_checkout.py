@@ -1,10 +1,20 @@
 """Which commit a launch gets, what refuses it, and what the preview is told."""
 
 import os
+import subprocess
 
 import pytest
 
-from tests.snapshot.repositories import add_submodule, cloned, contents, delivered, opened, pinned, published
+from tests.snapshot.repositories import (
+    add_submodule,
+    checked_out,
+    cloned,
+    contents,
+    delivered,
+    opened,
+    pinned,
+    published,
+)
 from wbsweep.errors import Refusal
 from wbsweep.snapshot.repository import changes_between, find_repository
 
@@ -52,7 +62,7 @@ def test_any_revision_is_taken(project):
             pinned(project, commit=revision)
 
 
-def test_worktrees_and_shallow_and_partial_clones(project, tmp_path):
+def test_worktrees_and_shallow_and_sparse_clones(project, tmp_path):
     first = project.commit({"version": "1"})
     project.commit({"version": "2"})
     project.git("worktree", "add", "-q", "--detach", tmp_path / "tree", first)
@@ -65,8 +75,14 @@ def test_worktrees_and_shallow_and_partial_clones(project, tmp_path):
         pinned(shallow, commit=first)
 
     project.git("config", "uploadpack.allowFilter", "true")
-    partial = cloned(project, "partial", "--filter=blob:none")
-    assert (delivered(partial, pinned(partial, commit=first)) / "version").read_text() == "1"
+    project.commit({f"deep/{index}": f"file {index}" for index in range(9)})
+    sparse = cloned(project, "sparse", "--filter=blob:none", "--sparse")
+    packs = set(sparse.root.glob(".git/objects/pack/*.pack"))
+    assert contents(delivered(sparse, pinned(sparse))) == checked_out(project)
+    assert len(set(sparse.root.glob(".git/objects/pack/*.pack")) - packs) == 1, "one download, not nine"
+    sparse.write({"version": "edited"})
+    folder = delivered(sparse, pinned(sparse, only_committed=False))
+    assert contents(folder) == {**checked_out(project), **checked_out(sparse)}
 
 
 def test_uncommitted_changes_are_refused_by_name_unless_they_do_not_count(project):
@@ -83,6 +99,18 @@ def test_uncommitted_changes_are_refused_by_name_unless_they_do_not_count(projec
         pinned(project, ignore_uncommitted=ignore)
     listed = [line.strip() for line in refusal.value.cause.splitlines()[1:]]
     assert listed == ["edited é.py", "gone.py", "notes2.md", "staged.py"]
+
+
+def test_a_merge_in_conflict_is_refused(project):
+    project.commit({"train.py": "1"})
+    project.git("switch", "-qc", "side")
+    project.commit({"train.py": "2"})
+    project.git("switch", "-q", "main")
+    project.commit({"train.py": "3"})
+    with pytest.raises(subprocess.CalledProcessError):
+        project.git("merge", "side")
+    with pytest.raises(Refusal, match=r"uncommitted changes:\s+train\.py"):
+        pinned(project)
 
 
 def test_edits_do_not_hold_up_another_commit_or_a_relaunch(project):

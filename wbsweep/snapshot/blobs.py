@@ -4,6 +4,7 @@ import itertools
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from subprocess import DEVNULL
 from typing import IO, NamedTuple
 
 from wbsweep.errors import Refusal
@@ -42,10 +43,14 @@ def read_files(files: Mapping[str, Blob]) -> Iterator[tuple[str, Blob, Content]]
 
 def read_blobs(git: Git, ids: Sequence[str]) -> Iterator[Content]:
     """Use up each content before asking for the next. A small one comes as a tuple of one piece."""
+    listing = "".join(f"{one}\n" for one in ids).encode()
     with tempfile.TemporaryFile() as wanted:
-        wanted.write("".join(f"{one}\n" for one in ids).encode())
+        wanted.write(listing)
         wanted.seek(0)
-        with git.start("cat-file", "--batch", "--buffer", stdin=wanted.fileno()) as process:
+        if any(git.common_dir.glob("objects/pack/*.promisor")):
+            # A partial clone. This fetches what it lacks in one request; cat-file would make one for each.
+            git.run("pack-objects", "--quiet", "--window=0", "--stdout", stdin=listing, stdout=DEVNULL)
+        with git.start("cat-file", "--batch", "--buffer", stdin=wanted.fileno(), stderr=DEVNULL) as process:
             stream = process.stdout
             assert stream
             for object_id in ids:

@@ -32,7 +32,11 @@ class Git:
         return replace(self, options=self.options + options, env={**self.env, **env})
 
     def start(
-        self, *args: str, stdin: int = subprocess.PIPE, stdout: int = subprocess.PIPE
+        self,
+        *args: str,
+        stdin: int = subprocess.PIPE,
+        stdout: int = subprocess.PIPE,
+        stderr: int = subprocess.PIPE,
     ) -> "subprocess.Popen[bytes]":
         env = {name: value for name, value in os.environ.items() if name not in _INHERITED}
         try:
@@ -41,7 +45,7 @@ class Git:
                 env={**env, **_ALWAYS, **self.env},
                 stdin=stdin,
                 stdout=stdout,
-                stderr=subprocess.PIPE,
+                stderr=stderr,
                 bufsize=1 << 16,
             )
         except FileNotFoundError:
