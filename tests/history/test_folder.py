@@ -12,6 +12,7 @@ from tests.history.records import START, add, make_record
 from wbsweep.errors import Refusal
 from wbsweep.history.folder import History, new_launch_id
 from wbsweep.history.record import BatchRecord
+from wbsweep.history.results_file import Summary
 from wbsweep.store.trial import Trial
 
 AWKWARD_TEXT = st.text(" \t\n\r#:-.|>'\"\\é😀\x85\u2028\x1ba1", max_size=14) | st.sampled_from(
@@ -100,7 +101,7 @@ def test_a_record_that_cannot_be_read_is_named_and_skipped(history, damage, mess
 def test_a_checkout_with_windows_line_ends_reads_the_same(history):
     record = add(history, sweep_text="a: 1\nb: 2\n")
     trials = [Trial("a", {"x": 1}, "done"), Trial("b", {"x": 2}, "done")]
-    history.write_results(record.id, trials, "done")
+    history.write_results(record.id, trials, Summary(outcome="done", counts={"done": 2}))
     for path in history.folder.iterdir():
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert (history.latest(), history.read_results(record.id)) == (record, trials)
@@ -136,12 +137,13 @@ def test_results_read_back_and_are_rewritten_only_when_they_change(history):
     assert history.read_results(id) is None
     done = Trial("a", {"clip": math.inf, "net": {"act": "a\nb"}}, "done", 1, "done", metric=0.0, best=0.0)
     failed = Trial("b", {}, "failed", 2, "exit status", "exit status 3\nprivate line of the log")
-    history.write_results(id, [done, failed], "failed")
+    summary = Summary(outcome="failed", counts={"done": 1, "failed": 1})
+    history.write_results(id, [done, failed], summary)
     path = history.results_path(id)
     assert history.read_results(id)[0] == done
     assert "private" not in path.read_text()
     inode = path.stat().st_ino
-    history.write_results(id, [done, failed], "failed")
+    history.write_results(id, [done, failed], summary)
     assert path.stat().st_ino == inode
 
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))

@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from wbsweep.display.console import Screen, facts
 from wbsweep.launch.diff import Diff, Tone
 
 STYLES: dict[Tone, str] = {"added": "green", "removed": "red", "plain": ""}
@@ -15,13 +16,23 @@ STYLES: dict[Tone, str] = {"added": "green", "removed": "red", "plain": ""}
 def render_diff(diff: Diff) -> RenderableType:
     if diff.same:
         return Text(f"The same as {diff.before}.")
-    table = Table.grid(Column(style="bold", overflow="fold"), Column(overflow="fold"), padding=(0, 2))
+    table = facts()
     for name, phrase in diff.rows():
         table.add_row(Text(name), Text.assemble(*((text, STYLES[tone]) for text, tone in phrase)))
     return table
 
 
-def render_side_by_side(labels: tuple[str, str], texts: tuple[str, str]) -> RenderableType:
+def show_diff(screen: Screen, diff: Diff, texts: tuple[str, str] | None) -> None:
+    if texts:
+        screen.print(_side_by_side((diff.before, diff.after), texts), "")
+    if diff.same:
+        screen.line(f"Nothing changed from {diff.before} to {diff.after}.")
+    else:
+        screen.line(f"From {diff.before} to {diff.after}", "bold cyan")
+        screen.print(render_diff(diff))
+
+
+def _side_by_side(labels: tuple[str, str], texts: tuple[str, str]) -> RenderableType:
     """The signs carry the changes where there is no colour."""
     columns = (Column(Text(f"  {label}"), overflow="fold", ratio=1) for label in labels)
     table = Table(*columns, box=None, expand=True, pad_edge=False)

@@ -12,14 +12,14 @@ from wbsweep.errors import Refusal
 from wbsweep.history.index import append_line, index_line, read_stamps, stamp
 from wbsweep.history.record import Record
 from wbsweep.history.record_file import encode_record, read_record
-from wbsweep.history.results_file import Best, Summary, encode_results, read_summary, read_trials
+from wbsweep.history.results_file import Summary, encode_results, read_summary, read_trials
 from wbsweep.store.files import write_atomically
 from wbsweep.store.trial import Trial
 
 INDEX = "sweep_history.txt"
 GIT_ATTRIBUTES = (f"{INDEX} merge=union", "*.results.jsonl linguist-generated")
 ID_CHARACTERS = "abcdefghijkmnpqrstuvwxyz23456789"  # none that looks like another
-_RECORD_NAME = re.compile(r"[a-z0-9]{8}_.+\.yaml")
+is_record_name = re.compile(r"[a-z0-9]{8}_.+\.yaml").fullmatch
 
 
 def new_launch_id(name: str) -> str:
@@ -89,10 +89,8 @@ class History:
         ending = _file_safe(name)
         return self._newest_first([id for id in self._unordered_ids() if id[9:] == ending])
 
-    def write_results(
-        self, id: str, trials: Sequence[Trial], outcome: str, best: Best | None = None, batches: int = 0
-    ) -> None:
-        path, content = self.results_path(id), encode_results(trials, outcome, best, batches)
+    def write_results(self, id: str, trials: Sequence[Trial], summary: Summary) -> None:
+        path, content = self.results_path(id), encode_results(trials, summary)
         if not path.exists() or path.read_bytes() != content:
             write_atomically(path, content)
 
@@ -118,7 +116,7 @@ class History:
 
     def _unordered_ids(self) -> list[str]:
         try:
-            return [name[:-5] for name in os.listdir(self.folder) if _RECORD_NAME.fullmatch(name)]
+            return [name[:-5] for name in os.listdir(self.folder) if is_record_name(name)]
         except FileNotFoundError:
             return []
 

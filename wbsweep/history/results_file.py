@@ -1,7 +1,6 @@
 """`ID.results.jsonl`: a line that sums a launch up, then a line for each trial."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -27,16 +26,22 @@ class Best:
 
 
 @dataclass(frozen=True)
+class Environment:
+    python: str
+    packages: dict[str, str]  # name -> version
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summary:
-    format: int
+    format: int = FORMAT_VERSION
     outcome: str
     counts: dict[str, int]  # by state
     best: Best | None = None
     batches: int = 0  # how many the record had; once it has more, the launch was resumed
+    environments: tuple[Environment, ...] = ()
 
 
-def encode_results(trials: Sequence[Trial], outcome: str, best: Best | None, batches: int) -> bytes:
-    summary = Summary(FORMAT_VERSION, outcome, dict(Counter(trial.state for trial in trials)), best, batches)
+def encode_results(trials: Sequence[Trial], summary: Summary) -> bytes:
     return "\n".join([_encode(asdict(summary)), *(_encode(_row(trial)) for trial in trials), ""]).encode()
 
 

@@ -7,22 +7,17 @@ from typing import Any
 
 from wbsweep.agent.points import Params, flatten, point_id
 from wbsweep.config.defaults_file import settings_from_data
-from wbsweep.config.space import trial_count
+from wbsweep.config.space import seeded_parameters, trial_count
 from wbsweep.config.sweep import Parameter, Sweep
 from wbsweep.config.sweep_file import apply_settings, parse_sweep
 from wbsweep.history.record import Record
+from wbsweep.history.results_file import Environment as Environment
 from wbsweep.launch.diff import UNSET, Change, CodeChange, Diff
 from wbsweep.snapshot.repository import changes_between
 from wbsweep.store.code import Code
 
-# These change nothing that runs, or show as a change of the code, the image or the sweep.
-SHOWN_ELSEWHERE = {"countdown", "wandb_key", "git.commit", "only_committed", "image", "program", "count"}
-
-
-@dataclass(frozen=True)
-class Environment:
-    python: str
-    packages: dict[str, str]  # name -> version
+# These settings change nothing that runs, or show as a change of the code or the sweep.
+LEFT_OUT = {"countdown", "git.commit", "only_committed", "program", "count", "entity", "project"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ def compare(root: Path, before: Side, after: Side) -> Diff:
         after=after.label,
         trials=(before.trials, after.trials),
         parameters=tuple(_changes(_parameters(before), _parameters(after))),
-        sweep=tuple(_changes(_search(before), _search(after))),
+        sweep=tuple(_search_changes(before, after)),
         settings=tuple(_setting_changes(before, after)),
         code=_code_change(root, before.code, after.code),
         environment=tuple(_environment_changes(before, after)),
@@ -79,7 +74,9 @@ def _changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Ch
 
 
 def _plain(value: Any) -> Any:
-    return value[0] if isinstance(value, _Choices) and len(value) == 1 else value
+    if isinstance(value, _Choices):
+        return value[0] if len(value) == 1 else list(value)
+    return value
 
 
 def _identity(value: Any) -> str:
@@ -92,10 +89,7 @@ def _missing(values: Iterable[Any], among: Iterable[Any]) -> tuple[Any, ...]:
 
 
 def _parameters(side: Side) -> dict[str, Any]:
-    described = {parameter.name: _described(parameter) for parameter in side.sweep.parameters}
-    if side.sweep.seed_parameter:
-        described[side.sweep.seed_parameter] = _Choices(side.sweep.seeds)
-    return described
+    return {parameter.name: _described(parameter) for parameter in seeded_parameters(side.sweep)}
 
 
 def _described(parameter: Parameter) -> Any:
@@ -107,10 +101,17 @@ def _described(parameter: Parameter) -> Any:
     return {"distribution": parameter.distribution, **parameter.arguments}
 
 
+def _search_changes(before: Side, after: Side) -> Iterator[Change]:
+    for change in _changes(_search(before), _search(after)):
+        # A launch records W&B's default for these only when it asks the server, which a dry run does not.
+        left_open = change.name in ("entity", "project") and UNSET in (change.before, change.after)
+        if not (left_open and after.code):
+            yield change
+
+
 def _search(side: Side) -> dict[str, Any]:
     sweep = side.sweep
     keys = {
-        "name": sweep.name,
         "method": sweep.method,
         "program": sweep.program,
         "command": list(sweep.command),
@@ -119,7 +120,7 @@ def _search(side: Side) -> dict[str, Any]:
         "run_cap": sweep.run_cap,
         "entity": sweep.entity,
         "project": sweep.project,
-        "docker_image": sweep.image,
+        "docker_image": sweep.image if side.settings is None else None,  # else it is a setting
     }
     return {
         **{name: value for name, value in flatten(keys) if value is not None},
@@ -134,7 +135,7 @@ def _setting_changes(before: Side, after: Side) -> Iterator[Change]:
         yield from _changes(before.sweep.settings, after.sweep.settings)
         return
     both_grids = before.sweep.method == after.sweep.method == "grid"
-    ignored = SHOWN_ELSEWHERE | ({"seed"} if both_grids else set())  # a grid draws nothing
+    ignored = LEFT_OUT | ({"seed"} if both_grids else set())  # a grid draws nothing
     old, new = (
         {name: value for name, value in flatten(data) if name not in ignored and value not in (None, {})}
         for data in (before.settings, after.settings)
@@ -159,8 +160,9 @@ def _code_change(root: Path, before: Code | None, after: Code | None) -> CodeCha
 
 
 def _environment_changes(before: Side, after: Side) -> Iterator[Change]:
-    if before.code and after.code and before.image != after.image:
-        yield Change("image", before.image or UNSET, after.image or UNSET)
+    same_name = (before.settings or {}).get("image") == (after.settings or {}).get("image")
+    if same_name and before.image and after.image and before.image != after.image:
+        yield Change("image", before.image, after.image)  # the tag has moved
     if before.environments and after.environments:
         yield from _changes(_versions(before.environments), _versions(after.environments))
 

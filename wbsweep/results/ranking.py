@@ -41,7 +41,7 @@ def over_seeds(trials: Iterable[Trial], sweep: Sweep) -> list[Group]:
 
 def group_of(params: Params, trials: list[Trial], complete: bool) -> Group:
     values = [value for trial in trials if (value := score(trial)) is not None]
-    mean, std = mean_and_std(values)
+    mean, std = _mean_and_std(values)
     return Group(params, trials, mean, std, len(values), complete and mean is not None)
 
 
@@ -51,7 +51,7 @@ def score(trial: Trial) -> float | None:
     return trial.metric if finished else None
 
 
-def mean_and_std(values: Sequence[float]) -> tuple[float | None, float | None]:
+def _mean_and_std(values: Sequence[float]) -> tuple[float | None, float | None]:
     if len(values) < 2:
         return (values[0] if values else None), None
     # Written so that the huge losses of a run that diverged do not overflow.
