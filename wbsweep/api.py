@@ -42,7 +42,15 @@ class LoadedLaunch:
         metrics = column_names(logged, names.union(own), "metric")
         rows = []
         for trial, values in zip(trials, params, strict=True):
-            fields = (self.id, trial.id, trial.state, trial.metric, trial.attempts, trial.reason, trial.seconds)
+            fields = (
+                self.id,
+                trial.id,
+                trial.state,
+                trial.metric,
+                trial.attempts,
+                trial.reason,
+                trial.seconds,
+            )
             last = {metrics[name]: value for name, value in trial.metrics.items()}
             rows.append({**dict(zip(own, fields, strict=True)), **values, **last})
         return rows

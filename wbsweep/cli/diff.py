@@ -11,7 +11,9 @@ from wbsweep.launch.sides import find_sides
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", nargs="?", metavar="A", help="a launch or a sweep file; else the last but one")
-    parser.add_argument("b", nargs="?", metavar="B", help="likewise; else the latest other launch of A's sweep")
+    parser.add_argument(
+        "b", nargs="?", metavar="B", help="likewise; else the latest other launch of A's sweep"
+    )
     add_defaults_file(parser, "the defaults file, if it moves the history folder")
     parser.add_argument(
         "--side-by-side", "--side_by_side", action="store_true", help="show the two sweep files' text too"

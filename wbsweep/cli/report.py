@@ -12,7 +12,9 @@ from wbsweep.store.files import write_atomically
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_launch_name(parser)
-    parser.add_argument("-o", "--output", type=Path, metavar="PATH", help="a file or folder; by default ID.html")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="PATH", help="a file or folder; by default ID.html"
+    )
     add_ranking_flags(parser)
     add_json(parser)
     add_wandb_key(parser)

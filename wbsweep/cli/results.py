@@ -24,7 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ):
         parser.add_argument(*flags, type=_names, action="extend", default=[], metavar="NAME,...", help=help)
     parser.add_argument(
-        "--top", type=whole_number, metavar="N", help=f"0 for all; by default {TABLE_ROWS}, or all in an export"
+        "--top",
+        type=whole_number,
+        metavar="N",
+        help=f"0 for all; by default {TABLE_ROWS}, or all in an export",
     )
     parser.add_argument("--best", action="store_true", help="the winning values, and how to run them again")
     parser.add_argument("--csv", action="store_true", help="write CSV")
@@ -43,7 +46,9 @@ def run(args: argparse.Namespace) -> int:
     results = [results_of(launch, args.reduce, chosen_metric(args)) for launch in launches]
     ranking = rank_launches(results, args.group_by, args.show)
     is_export = args.json or args.csv or args.latex
-    top = replace(ranking, rows=ranking.rows[: TABLE_ROWS if args.top is None and not is_export else args.top or None])
+    top = replace(
+        ranking, rows=ranking.rows[: TABLE_ROWS if args.top is None and not is_export else args.top or None]
+    )
     if args.best:
         winner = winner_of(ranking, launches)
         emit_json(winner_as_json(ranking, winner)) if args.json else show_winner(out, ranking, winner)

@@ -36,7 +36,8 @@ def show_entries(screen: Screen, entries: Sequence[Entry], has_more: bool) -> No
             break
     show_columns(screen, headings, rows, STYLES)
     notes = [
-        "The best of a launch goes by each trial's last value." * any(each.reduce == "last" for each in bests),
+        "The best of a launch goes by each trial's last value."
+        * any(each.reduce == "last" for each in bests),
         "* by each trial's best value" * any(each.reduce == "best" for each in bests),
         "+ with uncommitted changes" * any(entry.record.code.dirty_files for entry in entries),
         "There are older launches; --limit 0 shows them all." * has_more,

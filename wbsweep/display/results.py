@@ -23,7 +23,9 @@ def show_ranking(screen: Screen, ranking: Ranking, total: int) -> None:
         return
     before, values = [*score_columns(ranking), *_trial_columns(ranking)], parameter_columns(ranking)
     if len(values) > 1 and total_width(*transposed([*before, *values])) > screen.width:
-        pairs = zip(*([text and f"{name}={text}" for text in texts] for (name, _), texts in values), strict=True)
+        pairs = zip(
+            *([text and f"{name}={text}" for text in texts] for (name, _), texts in values), strict=True
+        )
         values = [(("parameters", "left"), [" ".join(filter(None, each)) for each in pairs])]
     show_columns(screen, *transposed([*before, *values]), STYLES)
     if ranking.over_seeds and any(row.place is None and row.group.n for row in ranking.rows):

@@ -29,7 +29,9 @@ def results_of(launch: Launch, reduce: str | None = None, metric: Metric | None 
             raise Refusal(f"{launch.id} ran W&B's agent, which keeps only last values.", "Use --reduce last.")
         return Results(launch.id, launch.sweep, reduce, trials_of(launch, reduce))
     if reduce == "best":
-        raise Refusal(f"Best values are kept only for the metric and goal of {launch.id}.", "Use --reduce last.")
+        raise Refusal(
+            f"Best values are kept only for the metric and goal of {launch.id}.", "Use --reduce last."
+        )
     trials = trials_of(launch)
     check_known("metric", [metric.name], {name for trial in trials for name in trial.metrics})
     trials = [replace(trial, metric=reduced(trial.metrics, None, metric.name, "last")) for trial in trials]

@@ -46,7 +46,9 @@ def winner_of(ranking: Ranking, launches: Sequence[Launch]) -> Winner:
 def _script(launch: Launch, params: Params) -> list[str]:
     """Many scripts ignore their arguments and read `wandb.config`, so the parameter file is part of it."""
     sweep, settings = launch.sweep, launch.settings
-    variables = {name: f"{_MARK}{name}{_MARK}" for name in envvar_names([*sweep.command, *settings.env.values()])}
+    variables = {
+        name: f"{_MARK}{name}{_MARK}" for name in envvar_names([*sweep.command, *settings.env.values()])
+    }
     words = expand_command(
         sweep.command[1:] if sweep.command[:2] == ("${env}", "${interpreter}") else sweep.command,
         params,

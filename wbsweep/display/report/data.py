@@ -32,7 +32,9 @@ def charts(ranking: Ranking, curves: Curves) -> dict[str, Any] | None:
         "metric": {**number_axis(ranking.metric.name, scores), "log": is_logarithmic(scores)},
         "scores": scores,
         "parameters": [parameter_axis(name, settings[name]) for name in charted],
-        "labels": [[f"{name} = {short_text(row.params.get(name))[:60]}" for name in charted] for row in placed],
+        "labels": [
+            [f"{name} = {short_text(row.params.get(name))[:60]}" for name in charted] for row in placed
+        ],
         "importance": [[name, shares[name]] for name in charted if shares[name] is not None],
         "seconds": _finishing_times(ranking, placed),
         "curves": _curves(ranking, curves),

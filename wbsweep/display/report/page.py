@@ -27,7 +27,12 @@ def render_report(record: Record, results: Results, curves: Curves) -> str:
 
     ranking = rank_launches([results])
     data = msgspec.json.encode({"charts": charts(ranking, curves), "tables": tables(ranking)})
-    subtitle = [record.id, f"{results.sweep.method} search", f"commit {record.code.commit[:10]}", ranking.basis]
+    subtitle = [
+        record.id,
+        f"{results.sweep.method} search",
+        f"commit {record.code.commit[:10]}",
+        ranking.basis,
+    ]
     return Template(_asset("page.html")).substitute(
         name=escape(record.name),
         subtitle=escape(" · ".join(subtitle)),
@@ -55,7 +60,9 @@ def _best(ranking: Ranking) -> str:
         return f"<h2>No best trial</h2><p>{why}</p>"
     row = ranking.rows[0]
     spread = "" if row.group.std is None else f"± {row.group.std:.2g} "
-    source = f"over {plural(row.group.n, 'seed')}" if ranking.over_seeds else f"trial {row.group.trials[0].id}"
+    source = (
+        f"over {plural(row.group.n, 'seed')}" if ranking.over_seeds else f"trial {row.group.trials[0].id}"
+    )
     values = "".join(
         f"<li>{escape(name)} <b>{escape(short_text(row.params[name]))}</b></li>"
         for name in ranking.varied
