@@ -30,5 +30,5 @@ def run(args: argparse.Namespace) -> int:
     else:
         show_diff(out, diff, (before.sweep.text, after.sweep.text) if args.side_by_side else None)
     for why in here().history.skipped.values() if not args.b else ():
-        err.line(f"Skipped: {why}", "yellow")
+        err.say(f"Skipped: {why}", "yellow")
     return 0

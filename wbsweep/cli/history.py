@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         else:
             show_entries(out, found[:limit], has_more=len(found) > len(found[:limit]))
     for problem in listing.problems:
-        err.line(problem, "yellow")
+        err.say(problem, "yellow")
     return 0
 
 

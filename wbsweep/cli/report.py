@@ -28,5 +28,5 @@ def run(args: argparse.Namespace) -> int:
     path = (args.output or Path()).resolve()
     path = path / f"{launch.id}.html" if path.is_dir() else path
     write_atomically(path, page.encode(errors="replace"))
-    emit_json({"launch": launch.id, "report": str(path)}) if args.json else out.line(str(path))
+    emit_json({"launch": launch.id, "report": str(path)}) if args.json else out.say(str(path))
     return 0

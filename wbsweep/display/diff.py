@@ -26,9 +26,9 @@ def show_diff(screen: Screen, diff: Diff, texts: tuple[str, str] | None) -> None
     if texts:
         screen.print(_side_by_side((diff.before, diff.after), texts), "")
     if diff.same:
-        screen.line(f"Nothing changed from {diff.before} to {diff.after}.")
+        screen.say(f"Nothing changed from {diff.before} to {diff.after}.")
     else:
-        screen.line(f"From {diff.before} to {diff.after}", "bold cyan")
+        screen.say(f"From {diff.before} to {diff.after}", "bold cyan")
         screen.print(render_diff(diff))
 
 

@@ -107,7 +107,7 @@ def _csv_cell(value: Any) -> Any:
 
 
 def as_latex(ranking: Ranking) -> str:
-    """The terminal's table, less the ids and the trials that have not finished. It needs the booktabs package."""
+    """The terminal's table, less ids and unfinished trials. It needs the booktabs package."""
     finished = replace(ranking, rows=[row for row in ranking.rows if row.group.n or not ranking.metric])
     columns, rows = transposed([*score_columns(finished), *parameter_columns(finished)])
     names = [name for name, _ in columns]

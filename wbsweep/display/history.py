@@ -19,7 +19,7 @@ from wbsweep.launch.listing import Entry
 
 def show_entries(screen: Screen, entries: Sequence[Entry], has_more: bool) -> None:
     if not entries:
-        screen.line("No launch was found.")
+        screen.say("No launch was found.")
         return
     bests = [entry.summary.best for entry in entries if entry.summary and entry.summary.best]
     metrics = {best.metric for best in bests}
@@ -43,7 +43,7 @@ def show_entries(screen: Screen, entries: Sequence[Entry], has_more: bool) -> No
         "There are older launches; --limit 0 shows them all." * has_more,
     ]
     if any(notes):
-        screen.line("\n".join(["", *filter(None, notes)]), "dim")
+        screen.say("\n".join(["", *filter(None, notes)]), "dim")
 
 
 def _row(entry: Entry, date_format: str, with_metric: bool) -> list[str]:
@@ -104,7 +104,7 @@ def show_entry(screen: Screen, entry: Entry) -> None:
     _show_text(screen, "What changed", "\n".join(record.diff))
     _show_text(screen, record.sweep_file, record.sweep_text)
     _show_text(screen, "Only these points", "\n".join(map(value_text, record.points)))
-    screen.line("\nSettings that are not the default", "bold cyan")
+    screen.say("\nSettings that are not the default", "bold cyan")
     defaults, table = dict(flatten(settings_to_data(Settings()))), facts()
     for name, value in flatten(record.settings):
         if name not in defaults or defaults[name] != value:
@@ -148,5 +148,5 @@ def _outcome_facts(entry: Entry) -> Iterator[tuple[str, str]]:
 
 def _show_text(screen: Screen, title: str, text: str) -> None:
     if text:
-        screen.line(f"\n{title}", "bold cyan")
-        screen.line("\n".join(f"  {line}".rstrip() for line in text.rstrip().splitlines()))
+        screen.say(f"\n{title}", "bold cyan")
+        screen.say("\n".join(f"  {line}".rstrip() for line in text.rstrip().splitlines()))

@@ -17,9 +17,9 @@ Column = tuple[Heading, list[str]]
 def show_ranking(screen: Screen, ranking: Ranking, total: int) -> None:
     """`total` is the number of rows before the first few were chosen."""
     source = ranking.launches[0] if len(ranking.launches) == 1 else f"{len(ranking.launches)} launches"
-    screen.line(f"{source}, {ranking.basis}\n")
+    screen.say(f"{source}, {ranking.basis}\n")
     if not ranking.rows:
-        screen.line("No trial has been planned or started yet.")
+        screen.say("No trial has been planned or started yet.")
         return
     before, values = [*score_columns(ranking), *_trial_columns(ranking)], parameter_columns(ranking)
     if len(values) > 1 and total_width(*transposed([*before, *values])) > screen.width:
@@ -29,9 +29,9 @@ def show_ranking(screen: Screen, ranking: Ranking, total: int) -> None:
         values = [(("parameters", "left"), [" ".join(filter(None, each)) for each in pairs])]
     show_columns(screen, *transposed([*before, *values]), STYLES)
     if ranking.over_seeds and any(row.place is None and row.group.n for row in ranking.rows):
-        screen.line("\nA point with seeds missing has no place.", "dim")
+        screen.say("\nA point with seeds missing has no place.", "dim")
     if further := total - len(ranking.rows):
-        screen.line(f"\n{plural(further, 'more row')}; --top 0 shows them all.", "dim")
+        screen.say(f"\n{plural(further, 'more row')}; --top 0 shows them all.", "dim")
 
 
 def score_columns(ranking: Ranking) -> Iterator[Column]:
@@ -80,15 +80,15 @@ def show_winner(screen: Screen, ranking: Ranking, winner: Winner) -> None:
     group, record = winner.row.group, winner.launch.record
     spread = "" if group.std is None else f" ± {number(group.std)}"
     source = f"over {plural(group.n, 'seed')}" if ranking.over_seeds else f"in trial {group.trials[0].id}"
-    screen.line(f"{record.id}, {ranking.basis}")
-    screen.line(f"The best is {number(group.mean)}{spread} {source}.\n", "bold green")
+    screen.say(f"{record.id}, {ranking.basis}")
+    screen.say(f"The best is {number(group.mean)}{spread} {source}.\n", "bold green")
     table = facts()
     for name, value in flatten(group.params):
         table.add_row(name, value_text(value))
     screen.print(table)
     if winner.relaunch:
-        screen.line("\nTo run it again on the same code and settings", "bold cyan")
-        screen.line(f"  {winner.relaunch}")
+        screen.say("\nTo run it again on the same code and settings", "bold cyan")
+        screen.say(f"  {winner.relaunch}")
     needs = [
         f"at commit {record.code.commit[:10]}",
         "with the launch's uncommitted.patch" * bool(record.code.dirty_files),
@@ -96,6 +96,6 @@ def show_winner(screen: Screen, ranking: Ranking, winner: Winner) -> None:
         "after the `setup` lines" * bool(winner.launch.settings.setup),
     ]
     what = "its first seed" if len(group.trials) > 1 else "it"
-    screen.line(f"\nTo run {what} by hand, {', '.join(filter(None, needs))}", "bold cyan")
+    screen.say(f"\nTo run {what} by hand, {', '.join(filter(None, needs))}", "bold cyan")
     for line in winner.script:
-        screen.line(f"  {line}")
+        screen.say(f"  {line}")

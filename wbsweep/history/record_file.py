@@ -28,10 +28,11 @@ class _Dumper(yaml.SafeDumper):
 
     def choose_scalar_style(self) -> str:
         # Left to itself, PyYAML squeezes a file into one quoted string as soon as a line ends in a space.
+        assert isinstance(self.event, yaml.ScalarEvent)
         text = self.event.value
         if "\n" in text.strip() and not self.simple_key_context and not _NOT_FOR_A_BLOCK.search(text):
             return "|"
-        style: str = super().choose_scalar_style()  # type: ignore[no-untyped-call]
+        style: str = super().choose_scalar_style()
         return '"' if style == "'" and self.analysis and self.analysis.multiline else style
 
 

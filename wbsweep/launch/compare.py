@@ -13,7 +13,7 @@ from wbsweep.config.sweep_file import apply_settings, parse_sweep
 from wbsweep.history.record import Record
 from wbsweep.history.results_file import Environment as Environment
 from wbsweep.launch.diff import UNSET, Change, CodeChange, Diff
-from wbsweep.snapshot.repository import changes_between
+from wbsweep.snapshot.repository import Commit, changes_between
 from wbsweep.store.code import Code
 
 # These settings change nothing that runs, or show as a change of the code or the sweep.
@@ -152,11 +152,15 @@ def _code_change(root: Path, before: Code | None, after: Code | None) -> CodeCha
     return CodeChange(
         before=before.commit,
         after=after.commit,
-        commits=found and tuple(f"{'-' if c.removed else '+'} {c.hash} {c.subject}" for c in found.commits),
-        files=found and found.files,
+        commits=tuple(map(_commit_line, found.commits)) if found else None,
+        files=found.files if found else None,
         dirty_before=before.dirty_files,
         dirty_after=after.dirty_files,
     )
+
+
+def _commit_line(commit: Commit) -> str:
+    return f"{'-' if commit.removed else '+'} {commit.hash} {commit.subject}"
 
 
 def _environment_changes(before: Side, after: Side) -> Iterator[Change]:

@@ -104,7 +104,7 @@ def _check_comparable(launches: Sequence[Results]) -> None:
             )
         if first.reduce != other.reduce:
             raise Refusal(
-                f"{first.launch} counts each trial's {first.reduce} value, {other.launch} its {other.reduce}.",
+                f"{first.launch} goes by {first.reduce} values, but {other.launch} by {other.reduce} values.",
                 "Choose one with --reduce last or --reduce best.",
             )
 
