@@ -1,4 +1,4 @@
-"""Asks W&B's engine. It runs in a Python of its own: questions on standard input, answers on standard output."""
+"""Asks W&B's engine, in a Python of its own: questions on standard input, answers on standard output."""
 
 import json
 import sys
@@ -10,7 +10,8 @@ from sweeps.params import HyperParameter
 
 
 def grid(config):
-    runs = grid_search_next_runs([], SweepConfig(config), n=10_000)
+    SweepConfig(config)  # only to validate it: the copy that this makes lacks the nested parameters
+    runs = grid_search_next_runs([], config, n=10_000)
     return [run.config for run in runs if run]
 
 

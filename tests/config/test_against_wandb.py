@@ -93,7 +93,7 @@ def test_grids_and_commands_are_those_of_the_engine_and_the_agent(stock_command)
 
 def test_every_distribution_gives_the_engines_values():
     rng = random.Random(0)
-    specs = [{"value": 3}, {"values": ["a", 2, None]}, {"min": 0, "max": 1.0}, {"min": -2, "max": 5}]
+    specs = [{"value": 3}, {"values": [5, 2, 0.5]}, {"min": 0, "max": 1.0}, {"min": -2, "max": 5}]
     specs.append({"values": [1, 2, 3, 4], "probabilities": [0.7, 0, 0.2, 0.1]})
     for name, keys in ARGUMENTS.items():
         low, high = (2, 300) if name.endswith("_values") else (-3, 5)

@@ -40,7 +40,12 @@ sweep_history_dir: past
 ignore_uncommited_dirs: "logs/*, notes,"
 git: {commit: last, clone_url: None, commit_archive_dir: archives}
 docker: {run_cmd_docker: "docker run {agent_cmd}", prefix_agent_commandline_docker: pip install x}
-ngc: {num_machines: 4, num_gpus: 8, ngc_instance: "dgx.{num_gpus}", prefix_agent_commandline_ngc: "", upload_timeout: 60}
+ngc:
+  num_machines: 4
+  num_gpus: 8
+  ngc_instance: dgx.{num_gpus}
+  prefix_agent_commandline_ngc: ""
+  upload_timeout: 60
 """
 
 
@@ -190,6 +195,7 @@ def test_an_unknown_profile_is_refused():
     ("url", "recorded"),
     [
         (f"https://me:{KEY}@example.com/x.git", "https://example.com/x.git"),
+        (f"https://me:a/{KEY}@example.com/x.git", "https://example.com/x.git"),
         (f"https://{KEY}@example.com/x.git", "https://example.com/x.git"),
         (f"https://{KEY}:${{envvar:T}}@example.com/x.git", "https://example.com/x.git"),
         ("https://me:${envvar:T}@example.com/x.git",) * 2,

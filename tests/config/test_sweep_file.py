@@ -24,6 +24,10 @@ def parse(text):
     return parse_sweep(text, "sweep.yaml")
 
 
+def aliases(levels, width):
+    return "a0: &a0 x\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * width}]\n" for i in range(levels))
+
+
 def refusal(text):
     with pytest.raises(Refusal) as caught:
         parse(text)
@@ -33,9 +37,9 @@ def refusal(text):
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
-        ("1e-4", 0.0001), ("3e6", 3000000), ("2.0", 2.0), ("1_000", 1000), ("-.inf", -math.inf), ("0x10", 16),
+        ("1e-4", 0.0001), ("3e6", 3000000), ("2.0", 2.0), ("1_000", 1000), ("-.inf", -math.inf),
         ("yes", True), ("Off", False), ("~", None), ("n", "n"), ("None", "None"), ("2024-01-02", "2024-01-02"),
-        ("'010'", "010"), ("09", "09"), ("!!str 1", "1"), ("!!float 1", 1.0), ("1.2.3", "1.2.3"),
+        ("'010'", "010"), ("09", "09"), ("!!str 1", "1"), ("!!float 1", 1.0), ("1.2.3", "1.2.3"), ("0x10", 16),
         ("{0: 1e-1, no: [on]}", {"0": 0.1, "no": [True]}), ('"\\ud83d\\ude00"', "😀"),
     ],
 )  # fmt: skip
@@ -50,7 +54,7 @@ def test_scalars_mean_what_users_mean(typed, meant):
 @pytest.mark.parametrize(
     "text",
     [
-        "---\r\nmethod: grid\r\nparameters:\r\n  a: {values: [é]}\r\n  b:\r\n    values:\r\n    - é\r\n---\r\n",
+        f"---\n{GRID}  a: {{values: [é]}}\n  b:\n    values:\n    - é\n---\n".replace("\n", "\r\n"),
         "shared: &s {values: [é]}\nmethod: grid\nmethod: grid\nparameters: {a: *s, b: {<<: *s}}",
         "x: [&p {a: {value: é}, b: {value: 1}}, &q {a: {value: 2}}]\n"
         + GRID
@@ -126,10 +130,10 @@ def test_files_as_people_save_them(tmp_path, text, encoding):
         (ONE + "exclude: [{x: 1}, {x: 2}]", 4, "leaves no trial"),
         (RANDOM + "  x: {value: 1}\n  y: {min: 0, max: 0.5}\nexclude: [{x: 1}]", 5, "leaves no trial"),
         pytest.param(GRID + "  x: {value: " + "[" * 100_000, 3, "limit of 50", id="deep"),
-        pytest.param("a0: &a0 []\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(99)), 51, "limit of 50", id="deep aliases"),
-        pytest.param("a0: &a0 x\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 10}]\n" for i in range(9)), 7, "aliases written out", id="alias bomb"),
+        pytest.param(aliases(levels=99, width=1), 51, "limit of 50", id="deep aliases"),
+        pytest.param(aliases(levels=9, width=10), 7, "aliases written out", id="alias bomb"),
     ],
-)  # fmt: skip
+)
 def test_faults_are_refused_with_their_line(text, line, words):
     message = refusal(text)
     assert f"sweep.yaml:{line}: " in message

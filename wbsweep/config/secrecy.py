@@ -17,7 +17,7 @@ _WRITTEN_OUT = re.compile(
     r"|://[^\s/:@]*:[^\s/@${]+@(?!sha256:)|https?://\w{20,}@"
     r"|^secrets=\w{0,12}[^\W_]{30}"  # a value in place of its name
 )
-_URL_LOGIN = re.compile(r"^(\w+://)[^/]*@")
+_URL_LOGIN = re.compile(r"^(\w+://)(?:[^/]*|[^/:@\[]*:(?!\d+/).*)@")  # a token may hold a slash
 # A user's name for ssh, or a token from a variable. Any other name may itself be a token.
 _OPEN_LOGIN = re.compile(rf"ssh://[^:]*@|\w+://(?:(?:[\w.-]{{1,19}}|{ENVVAR.pattern}):)?{ENVVAR.pattern}@")
 
