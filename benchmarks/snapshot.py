@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import Row, medians, run, scratch_project
-
 from wbsweep.config.settings import Settings
 from wbsweep.snapshot.archive import archive
 from wbsweep.snapshot.fetch import fetch_lines

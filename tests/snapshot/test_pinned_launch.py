@@ -1,6 +1,7 @@
 """The pin, through the whole command."""
 
 import json
+import shutil
 
 import pytest
 
@@ -146,3 +147,32 @@ def test_a_program_that_is_not_committed_is_refused(project):
     project.write({"new.py": ""})
     assert "git add new.py" in project.run("-s", "sweep.yaml", expect=2).output
     assert not (project.root / "sweep_history").exists()
+
+
+def test_resume_makes_a_lost_snapshot_again_from_the_commit_and_its_patch(project, go):
+    project.write({"config.txt": "committed"})
+    project.grid(
+        xs=[1], script=reporting("seen = open('config.txt').read()", "os.stat(os.environ['GO'] + '2')")
+    )
+    project.write({"config.txt": "dirty"})
+    launch = project.launch("--only-committed", "false", expect=1)
+    project.commit({"config.txt": "newer"})
+    shutil.rmtree(project.root / ".wbsweep/snapshots")
+    (project.root / ".wbsweep" / launch / "code").unlink()
+    go.with_name("go2").touch()
+    project.run("resume", "--failed")
+    assert seen(project) == ["dirty"]
+
+
+def test_preloaded_modules_come_from_the_snapshot_too(project):
+    project.commit({**pyproject(), ".gitignore": ".venv\n*.egg-info\n"})
+    project.write(
+        {"src/my_pkg/__init__.py": "VERSION = 'pinned'", "src/my_pkg/late.py": "VERSION = 'pinned'"}
+    )
+    commit = project.grid(
+        script=reporting("import my_pkg.late", "seen = [my_pkg.VERSION, my_pkg.late.VERSION]")
+    )
+    install_editable(project.root, new_python(project.root / ".venv")[1], SETUPTOOLS)
+    project.commit({"src/my_pkg/__init__.py": "VERSION = 'newer'", "src/my_pkg/late.py": "VERSION = 'newer'"})
+    project.launch("--commit", commit, "--preload", "my_pkg")
+    assert seen(project) == [["pinned", "pinned"]] * 3

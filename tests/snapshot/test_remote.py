@@ -50,6 +50,11 @@ def host(tmp_path):
         server.shutdown()
 
 
+def holding_the_token(folder):
+    files = [path for top in (folder, Path(os.environ["HOME"])) for path in top.rglob("*") if path.is_file()]
+    return [path for path in files if b"s3cret" in path.read_bytes()]
+
+
 @pytest.mark.parametrize("asking", [{"clone_url": "origin"}, {"require_pushed": True}])
 def test_the_remote_is_asked_and_not_the_tracking_refs(project, asking):
     first = project.commit({"train.py": "1"})
@@ -143,7 +148,13 @@ def test_a_token_opens_the_remote_and_stands_in_no_argument_file_or_message(
 
     assert "s3cret" not in f"{a_pin!r} {refusal.value}"
     assert "username=%s" in (tmp_path / "arguments").read_text()
-    files = [
-        path for top in (tmp_path, Path(os.environ["HOME"])) for path in top.rglob("*") if path.is_file()
-    ]
-    assert [path for path in files if b"s3cret" in path.read_bytes()] == []
+    assert holding_the_token(tmp_path) == []
+
+
+def test_a_launch_keeps_its_token_from_trials_records_and_output(project, host, tmp_path):
+    project.grid(xs=[1], script="import os; print(os.environ)")
+    published(project)
+    done = project.run("-s", "sweep.yaml", "--clone-url", f"http://me:{TOKEN_IN_URL}@{host}/repo.git")
+    assert project.status()["counts"]["done"] == 1
+    assert "s3cret" not in done.output
+    assert holding_the_token(tmp_path) == []
