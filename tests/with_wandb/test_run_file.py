@@ -49,7 +49,8 @@ def test_reads_what_the_real_client_wrote(real_run):
     assert is_row
     assert math.isnan(first.pop("val.loss"))
     assert first == {"val.top.1": -3, "huge": math.inf, "é/x": 1e-30}
-    assert rows == ROWS
+    assert [row for row in rows if row[0]] == ROWS
+    assert [numbers for is_row, numbers in rows if not is_row][-1] == {"acc.max": 6}
     assert summary == (False, {"test.loss": 0.25})
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 import struct
 import zlib
 from typing import Any, BinaryIO, Iterator
@@ -23,6 +24,7 @@ ITEM = 1  # of either
 KEY, NESTED_KEY, INTEGER, NUMBER, JSON, VALUE_JSON = 1, 2, 5, 6, 8, 16  # of an item
 VARINT, FIXED_64, SIZED = 0, 1, 2  # wire types
 COMMON_PRIVATE_ITEMS = (b"\x12\x05_step", b"\x12\x08_runtime", b"\x12\x0a_timestamp")  # skipped unread
+AGGREGATE = re.compile(rb'{"(min|max|mean|first|last|best)":')
 _SENSELESS = (AttributeError, IndexError, TypeError, ValueError, OverflowError, RecursionError, struct.error)
 
 
@@ -97,13 +99,16 @@ def is_exit(record: bytes) -> bool:
 
 def _numbers(record: bytes) -> tuple[bool, dict[str, float]]:
     parts = dict(_fields(record))
-    # wandb also writes a summary of its own making for each row. Those have no sender.
-    body = parts.get(HISTORY) or (parts.get(SUMMARY) if SENDER in parts else None)
-    if not body:
+    body = parts.get(HISTORY) or parts.get(SUMMARY)
+    # wandb writes a summary with no sender for each row. It repeats the row, but for `define_metric`.
+    is_echo = SUMMARY in parts and SENDER not in parts
+    if not body or (is_echo and not AGGREGATE.search(body)):
         return False, {}
     values: dict[str, Any] = {}
     for field, item in _fields(body):
-        if field == ITEM and not item.startswith(COMMON_PRIVATE_ITEMS):
+        if field == ITEM and (
+            AGGREGATE.search(item) if is_echo else not item.startswith(COMMON_PRIVATE_ITEMS)
+        ):
             _collect(*_item(item), values)
     # Images, tables and histograms have a `_type`. Their sizes are not metrics.
     media = tuple(name[: -len("_type")] for name in values if name.endswith("._type"))

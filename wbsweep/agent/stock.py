@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 
 from .attempt import Context
@@ -22,10 +21,9 @@ class StockSlot:
         os.makedirs(paths.root)
         self._lender.lend(paths.work)
         sweep = "{WANDB_ENTITY}/{WANDB_PROJECT}/{WANDB_SWEEP_ID}".format_map(context.environ)
-        count = (
-            ["--count", str(math.ceil(spec.trials_per_job / spec.parallel))] if spec.trials_per_job else []
-        )
-        if context.control.leaving.wait(self._index * spec.stagger_s):
+        share = spec.trials_per_job and len(range(self._index, spec.trials_per_job, spec.parallel))
+        count = ["--count", str(share)] if share else []
+        if share == 0 or context.control.leaving.wait(self._index * spec.stagger_s):
             return
         self._supervisor.start(
             [context.python, "-m", "wandb", "agent", *count, sweep],

@@ -49,8 +49,8 @@ class WandbSource(PlanSource):
         if claim or self.exhausted or self._wait(self._delay_s):
             return claim
         self._delay_s = 0
-        if not self._offered and "exit" in self._heartbeat([], patient=True):
-            self._ended = True
+        if not self._offered:
+            self._heartbeat([], patient=True)
         while self._offered:
             offer = self._offered.popleft()
             if claim := self.board.take_run(offer.run_id, offer.params):
@@ -62,19 +62,31 @@ class WandbSource(PlanSource):
     def halt_order(self, claim: Claim) -> Reason | None:
         if time.monotonic() >= self._next_heartbeat and not self._ended:
             self._next_heartbeat = time.monotonic() + _HEARTBEAT_S
-            orders = self._heartbeat([claim.trial.id], patient=False)
-            if "exit" in orders:
-                self._ended = True
-                if self._from_server:  # a trial that `resume` runs again outlives its finished sweep
-                    return "stopped"
-            if "stop" in orders:
-                return "pruned" if self._spec.rungs else "stopped"
+            if reason := self.excuse(claim):
+                return reason
         return super().halt_order(claim)
 
+    def excuse(self, claim: Claim) -> Reason | None:
+        """The trial's own wandb client also asks whether to stop, and may hear of it first."""
+        orders = self._heartbeat([claim.trial.id], patient=False)
+        if "stop" in orders:
+            return "pruned" if self._spec.rungs else "stopped"
+        # A trial that `resume` runs again outlives its finished sweep.
+        return "stopped" if "exit" in orders and self._from_server else None
+
     def finished(self, reason: Reason, metrics: MetricReader) -> None:
-        if reason == "done" and self._spec.needs_metric and self._spec.metric not in metrics.from_wandb.last:
+        metric = self._spec.metric
+        if reason != "done" or not self._spec.needs_metric or metric in metrics.from_wandb.last:
+            return
+        with self.board.lock:
+            attempts = (
+                each for trial in self.board.ledger.trials.values() for each in trial.attempts.values()
+            )
+            others_have = any(each.reading and metric in each.reading.metrics for each in attempts)
+        # A script may well end early at one point of the search, and log nothing.
+        if metric in metrics.series.last or not others_have:
             raise GiveUp(
-                f"A trial did not log {self._spec.metric!r} to W&B, so the server would search blind. "
+                f"A trial did not log {metric!r} to W&B, so the server would search blind. "
                 "Log it with wandb.log, or launch with --controller local."
             )
 
@@ -83,7 +95,10 @@ class WandbSource(PlanSource):
         try:
             commands = self._client.heartbeat(running, patient=patient)
         except SweepDeleted:
-            self._ended = True
-            return set()
+            if running:  # it may finish, as under W&B's agent
+                return set()
+            raise GiveUp("The sweep was deleted on the W&B server, so no further trial starts.") from None
         self._offered.extend(command for command in commands if command.type in ("run", "resume"))
-        return {command.type for command in commands if command.type == "exit" or command.run_id in running}
+        orders = {command.type for command in commands if command.type == "exit" or command.run_id in running}
+        self._ended |= "exit" in orders
+        return orders

@@ -1,7 +1,9 @@
 """A launch's runs, as the W&B server has them."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 
 from wbsweep.agent.ledger import State
 from wbsweep.agent.points import Params, flatten, point_id
@@ -12,6 +14,7 @@ from wbsweep.launch.handle import Launch
 from wbsweep.results.trials import reduced
 from wbsweep.store.trial import Trial
 
+_ASK_EVERY_S = 30
 _STATES: dict[str, State] = {
     "finished": "done",
     "failed": "failed",
@@ -47,7 +50,8 @@ def trials_on_server(launch: Launch) -> list[Trial]:
     metric = launch.sweep.metric.name if launch.sweep.metric else None
     trials = []
     for run in _runs(launch):
-        metrics = {name: value for name, value in flatten(run.summary) if isinstance(value, int | float)}
+        logged = ((name, value) for name, value in flatten(run.summary) if not name.startswith("_"))
+        metrics = {name: value for name, value in logged if type(value) in (int, float)}
         state, value = _STATES.get(run.state, "pending"), reduced(metrics, None, metric, "last")
         trials.append(
             Trial(run.id, _swept_params(launch, run), state, 1, run.state, metric=value, metrics=metrics)
@@ -62,14 +66,22 @@ def server_view(launch: Launch, trials: list[Trial]) -> ServerView:
     ours = {trial.id: trial.params for trial in trials}
     counts = Counter(point_id(ours.get(run.id) or _swept_params(launch, run)) for run in runs)
     grid = [(params, counts[point_id(params)]) for params in ours.values()]
-    return ServerView(
-        len(runs), [point for point, n in grid if n == 0], [point for point, n in grid if n > 1]
-    )
+    agents = launch.folder.ledger.agents.values()
+    more_may_come = launch.has_folder and (not agents or any(agent.alive for agent in agents))
+    missing = [] if more_may_come else [point for point, count in grid if count == 0]
+    return ServerView(len(runs), missing, [point for point, count in grid if count > 1])
 
 
 def _runs(launch: Launch) -> list[ServerRun]:
+    """A launch is watched twice a second, but the server is asked only now and then, and as agents leave."""
     account, path = account_of(launch), launch.record.wandb_sweep
-    return server_runs(account, path) if account and path else []
+    moment = (time.monotonic() // _ASK_EVERY_S, launch.folder.ledger.revision)
+    return _runs_at(account, path, moment) if account and path else []
+
+
+@lru_cache(maxsize=1)
+def _runs_at(account: Account, path: str, moment: object) -> list[ServerRun]:
+    return server_runs(account, path)
 
 
 def _swept_params(launch: Launch, run: ServerRun) -> Params:

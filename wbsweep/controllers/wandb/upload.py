@@ -22,6 +22,7 @@ KILLED = b"\x92\x01\x02\x08\x01"  # exit { exit_code: 1 }
 @dataclass(frozen=True)
 class OfflineRun:
     file: Path
+    size: int
     live: bool  # its trial may still write to it
     staging: Path  # a folder of its own. wandb keeps there the step at which a later attempt begins
 
