@@ -37,12 +37,27 @@ def refusal(text):
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
-        ("1e-4", 0.0001), ("3e6", 3000000), ("2.0", 2.0), ("1_000", 1000), ("-.inf", -math.inf),
-        ("yes", True), ("Off", False), ("~", None), ("n", "n"), ("None", "None"), ("2024-01-02", "2024-01-02"),
-        ("'010'", "010"), ("09", "09"), ("!!str 1", "1"), ("!!float 1", 1.0), ("1.2.3", "1.2.3"), ("0x10", 16),
-        ("{0: 1e-1, no: [on]}", {"0": 0.1, "no": [True]}), ('"\\ud83d\\ude00"', "😀"),
+        ("1e-4", 0.0001),
+        ("3e6", 3000000),
+        ("2.0", 2.0),
+        ("1_000", 1000),
+        ("-.inf", -math.inf),
+        ("yes", True),
+        ("Off", False),
+        ("~", None),
+        ("n", "n"),
+        ("None", "None"),
+        ("2024-01-02", "2024-01-02"),
+        ("'010'", "010"),
+        ("09", "09"),
+        ("!!str 1", "1"),
+        ("!!float 1", 1.0),
+        ("1.2.3", "1.2.3"),
+        ("0x10", 16),
+        ("{0: 1e-1, no: [on]}", {"0": 0.1, "no": [True]}),
+        ('"\\ud83d\\ude00"', "😀"),
     ],
-)  # fmt: skip
+)
 def test_scalars_mean_what_users_mean(typed, meant):
     values = fixed_values(
         parse(GRID + "".join(f"  {name}: {{value: {typed}}}\n" for name in ("n", "y", "on")))
@@ -76,7 +91,10 @@ def test_files_as_people_save_them(tmp_path, text, encoding):
         ("method: grid\nparamters: {}", 1, "Rename `paramters`"),
         (ONE.replace("grid", "bayesian"), 1, "Did you mean `bayes`"),
         (ONE.replace("grid", "bayes"), 1, "needs a `metric`"),
-        (GRID + "\tx: 1", 3, "not valid YAML"),
+        (GRID + "\tx: 1", 3, "Replace the tab"),
+        ("method:\xa0grid\nparameters:", 2, "no-break space"),
+        (GRID + "  x: {values: [\u201cadam\u201d]}", 3, "left double quotation mark"),
+        (GRID + "  x: {values: [\u22121]}", 3, "minus sign"),
         (GRID + "  x: {values: [1, 2}\n", 3, "not valid YAML"),
         (GRID + "  x: {value: \x07}", 3, "control character"),
         (GRID + '  x: {value: "\\0"}', 3, "NUL"),
@@ -102,6 +120,8 @@ def test_files_as_people_save_them(tmp_path, text, encoding):
         (GRID + "  x: {min: 0.1, max: 1}", 3, "a grid cannot"),
         (RANDOM + "  x: {min: 1e-3, max: 1e-5}", 3, "`min` (0.001) above `max`"),
         (RANDOM + "  x: {min: 1, max: 1}", 3, "value: 1"),
+        (GRID + "  x: {min: 1, max: [2], distribution: int_uniform}", 3, "must be a number"),
+        (RANDOM + "  x: {distribution: q_normal, sigma: 1e308}", 3, "1e100"),
         (RANDOM + "  x: {min: 1}", 3, "no `max`"),
         (RANDOM + "  x: {min: low, max: .inf}", 3, "finite"),
         (RANDOM + "  x: {distribution: int_uniform, min: 0.5, max: 2}", 3, "not whole"),

@@ -40,6 +40,8 @@ def read_parameters(
                 yield from read_parameters(spec["parameters"], in_grid, faults, path)
                 continue
             parameter = _parameter(path, child, faults)
+            if None in parameter.arguments.values():  # reported already
+                continue
             if in_grid and (parameter.distribution not in IN_GRIDS or parameter.probabilities):
                 what = (
                     "probabilities"
@@ -160,7 +162,10 @@ def _check_arguments(distribution: str, arguments: dict[str, float], node: Node)
                 f"has a `{key}` of {arguments[key]}.",
                 f"In {distribution} it must be above 0.",
             )
-    if distribution.endswith("log_normal") and arguments["mu"] + 8 * arguments["sigma"] > 700:
+    for key, value in arguments.items():
+        if value and not 1e-100 <= abs(value) <= 1e100:
+            raise _Fault(node.value[key], f"has a `{key}` outside 1e-100 to 1e100 in size.", "Rescale it.")
+    if distribution.endswith("log_normal") and arguments["mu"] + 8 * arguments["sigma"] > 400:
         raise _Fault(node, "would overflow.", "`mu` and `sigma` are those of the natural logarithm.")
     if "min" not in arguments:
         return

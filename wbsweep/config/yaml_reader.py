@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,14 @@ MAX_EXPANDED = 4 * MAX_BYTES  # characters, with every alias written out
 MAX_VALUES = 200_000
 
 _STANDARD_TAG = re.compile(r"tag:yaml.org,2002:(str|int|float|bool|null|seq|map)")
+_GENERAL_MEND = "Check the indent, close brackets and quotes, and quote text that holds `: ` or `{`."
+_USUAL_CAUSES = {
+    "\xa0": "Replace the no-break space here with a plain one.",
+    "\t": "Replace the tab here with spaces.",
+    "```": "Remove the Markdown fence.",
+}
+# What a word processor or web page makes of quotes, a minus sign and spaces.
+_TYPOGRAPHY = re.compile("^[\u2018\u201c\u201e\u2212\u2013\u200b]|\xa0")
 
 
 def read_text(path: Path) -> str:
@@ -49,7 +58,8 @@ def parse_yaml(text: str, path: str, faults: Faults) -> Node:
         problem = re.sub(r"'[^']{20,}'", "...", error.problem)
         if began != line:
             problem += f" ({error.context} from line {began})"
-        mend = "Indent with spaces, close brackets and quotes, and quote text that holds `: ` or `{`."
+        nearby = "\n".join(text.split("\n")[max(began - 2, 0) : line])
+        mend = next((mend for sign, mend in _USUAL_CAUSES.items() if sign in nearby), _GENERAL_MEND)
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         problem, mend = f"it holds the control character U+{error.character:04X}", "Delete it."
@@ -127,6 +137,9 @@ class _Reader:
         if re.search("[\0\ud800-\udfff]", text):
             cause = "no program can be given a NUL or half of a surrogate pair."
             self.faults.add(place, cause, "Remove the escape, or use single quotes to keep backslashes.")
+        if not event.style and (odd := _TYPOGRAPHY.search(text)):
+            cause = f"a {unicodedata.name(odd[0]).lower()} here would be read as part of the text."
+            self.faults.add(place, cause, "Type the plain character, or put the text in straight quotes.")
         kind = (event.tag or "").rpartition(":")[2]
         value = text if kind == "str" or (event.style and not kind) else meaning(text)
         return Node(float(value) if kind == "float" and isinstance(value, int) else value, place, text)
