@@ -7,6 +7,7 @@ HOST=unix://$STATE/docker.sock
 BASE_IMAGE=localhost/wbsweep-test:base
 WANDB_IMAGE=localhost/wbsweep-test:wandb
 PACKAGES=$CACHE/image-packages
+MOUNTS=$STATE/mounts # what a test mounts below this, the engine sees too
 CGROUP=wbsweep-test-$(cksum <<<"$STATE" | cut -d' ' -f1)
 
 engine() { docker -H "$HOST" "$@"; }
@@ -34,6 +35,8 @@ start_engine() {
     *) echo "{}" ;;
   esac >"$STATE/daemon.json"
   rm -f "$STATE/engine.lock"
+  mkdir -p "$MOUNTS"
+  mountpoint -q "$MOUNTS" || mount --bind --make-shared "$MOUNTS" "$MOUNTS"
   # The engine's mounts end with its namespace, and a relative cgroup keeps it within the caller's limits.
   start_daemon dockerd unshare --mount --propagation slave dockerd --host "$HOST" \
     --config-file "$STATE/daemon.json" --pidfile "$STATE/engine.lock" \
@@ -57,6 +60,7 @@ start_service() {
   wait_until 60 engine info
   make_images
   publish DOCKER_HOST "$HOST"
+  publish MOUNTS "$MOUNTS"
   publish IMAGE "$BASE_IMAGE"
   publish WANDB_IMAGE "$WANDB_IMAGE"
 }
@@ -66,6 +70,7 @@ stop_service() {
     engine ps --all --quiet | xargs -r docker -H "$HOST" rm --force >/dev/null || true
   fi
   stop_daemon dockerd
+  ! mountpoint -q "$MOUNTS" || umount --recursive --lazy "$MOUNTS"
   find /sys/fs/cgroup -depth -type d -path "*/$CGROUP*" -exec rmdir {} + 2>/dev/null || true
 }
 
