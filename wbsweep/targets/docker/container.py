@@ -17,6 +17,7 @@ from docker.utils import parse_bytes
 
 from wbsweep.config.sections.docker import DockerSettings
 from wbsweep.errors import Refusal
+from wbsweep.targets.docker import images
 from wbsweep.targets.docker.engine import Engine
 from wbsweep.targets.docker.mounts import Mount
 
@@ -91,7 +92,7 @@ class Container:
             "userns_mode": "host" if "userns" in self.security else None,
         }
         created = engine.api.create_container(
-            self.image,
+            (images.find(engine, self.image) or {}).get("Id", self.image),
             name=self.name,
             entrypoint=[*settings.entrypoint, *self.command],
             user=f"{user.uid}:{user.gid}",

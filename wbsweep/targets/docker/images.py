@@ -1,7 +1,9 @@
 """Finding, pulling, building and pinning the image."""
 
+import hashlib
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +14,17 @@ from wbsweep.config.sections.docker import DockerSettings
 from wbsweep.errors import Refusal
 from wbsweep.targets.docker.engine import Engine, explained
 
+_RECIPE_LABEL = "wbsweep.recipe"
 _PULL_MEND = "Check the name, `docker login` if the image is private, or set docker.dockerfile to build it."
 
 
 def find(engine: Engine, image: str) -> dict[str, Any] | None:
     with explained(f"look up the image {image}", "Check its name.", Refusal):
-        try:
-            return dict(engine.api.inspect_image(image))  # type: ignore[no-untyped-call]
-        except NotFound:
-            return None
+        # With containerd's store, an image whose tag has moved answers to its digest alone.
+        for name in dict.fromkeys([image, image.rpartition("@")[2]]):
+            with suppress(NotFound):
+                return dict(engine.api.inspect_image(name))  # type: ignore[no-untyped-call]
+    return None
 
 
 def is_pinned(image: str) -> bool:
@@ -30,7 +34,7 @@ def is_pinned(image: str) -> bool:
 def pin(engine: Engine, image: str) -> str:
     """Its registry's digest, which another machine can pull too, or else the engine's own id."""
     found = find(engine, image)
-    if found is None or is_pinned(image):
+    if found is None:
         return image
     repository = re.sub(r"^(docker\.io/)?(library/)?", "", parse_repository_tag(image)[0])
     digests = [name for name in found.get("RepoDigests") or () if name.startswith(f"{repository}@")]
@@ -86,6 +90,7 @@ def build(engine: Engine, image: str, settings: DockerSettings, repository: Path
             dockerfile=str(dockerfile),
             tag=image,
             buildargs=dict(settings.build_args),
+            labels={_RECIPE_LABEL: _recipe(settings, repository)},
             network_mode=settings.network,
             rm=True,
             forcerm=True,
@@ -93,6 +98,19 @@ def build(engine: Engine, image: str, settings: DockerSettings, repository: Path
         )
         for event in _checked(events):
             yield from filter(str.strip, event.get("stream", "").splitlines())
+
+
+def is_built(engine: Engine, image: str, settings: DockerSettings, repository: Path) -> bool:
+    """From the Dockerfile and arguments as they are now."""
+    labels = (find(engine, image) or {}).get("Config", {}).get("Labels") or {}
+    return bool(labels.get(_RECIPE_LABEL) == _recipe(settings, repository))
+
+
+def _recipe(settings: DockerSettings, repository: Path) -> str:
+    dockerfile, _ = build_paths(settings, repository)
+    return hashlib.sha256(
+        repr((dockerfile.read_bytes(), sorted(settings.build_args.items()))).encode()
+    ).hexdigest()
 
 
 def _checked(events: Any) -> Iterator[dict[str, Any]]:

@@ -20,10 +20,14 @@ exec >>"$log" 2>&1
 
 "$@" &
 job=$!
-trap 'kill -TERM $job' TERM INT HUP
-trap 'kill -USR1 $job' USR1
-# A signal ends `wait` early.
-while wait $job; status=$?; kill -0 $job 2>/dev/null; do :; done
+trap 'signalled=yes; kill -TERM $job' TERM INT HUP
+trap 'signalled=yes; kill -USR1 $job' USR1
+signalled=yes
+while [ "$signalled" ]; do # a signal ends `wait` early
+  signalled=
+  wait $job
+  status=$?
+done
 
 if [ $status = 137 ] && grep -qs '^oom_kill [1-9]' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; then
   echo "$status out of memory" >>"$note"

@@ -27,6 +27,8 @@ _AGENTS_MARGIN_S = 10  # to record its trials' ends once their grace period is o
 
 class DockerTarget(Target):
     on_this_machine = True
+    poll_s = 0.2
+    _pinned: str | None = None
 
     @cached_property
     def engine(self) -> Engine:
@@ -54,6 +56,8 @@ class DockerTarget(Target):
             images.build_paths(settings.docker, self.repository)
         num_gpus, gpu_notes = gpus.available(settings, needs.jobs, needs.dry_run)
         notes = list(gpu_notes)
+        if (settings.services.jupyter or settings.services.webhost) and settings.docker.network != "host":
+            notes.append("Set docker.network to host to reach the services from this machine.")
         try:
             checks.check_engine(self.engine, settings.docker, num_gpus)
             if self._builds:
@@ -76,10 +80,22 @@ class DockerTarget(Target):
             yield from images.pull(self.engine, self.image)
         else:
             return
+        self._pinned = None
         self._try_image()
 
     def pinned_image(self) -> str:
-        return images.pin(self.engine, self.image)
+        if not self._pinned:
+            try:
+                engine = self.engine
+            except Refusal:  # only a dry run gets this far without one
+                return self.image
+            # Until an edited recipe is built, no trial of the old image may pass for reusable.
+            if self._builds and not images.is_built(
+                engine, self.image, self.settings.docker, self.repository
+            ):
+                return self.image
+            self._pinned = self.image if images.is_pinned(self.image) else images.pin(engine, self.image)
+        return self._pinned
 
     def render(self, batch: Batch) -> list[str]:
         devices = ("FREE_GPU",) * batch.placement.num_gpus
@@ -161,6 +177,7 @@ class DockerTarget(Target):
         else:
             env["NVIDIA_VISIBLE_DEVICES"] = "void"  # NVIDIA's images ask for every GPU
         outlives = paths.job_log(job), str(Note.of(paths, job).path)
+        token_file = batch.variables.get("WANDB_IDENTITY_TOKEN_FILE")
         locks = enumerate(reservation.lock_files)
         return Container(
             name=self._name(job),
@@ -175,6 +192,7 @@ class DockerTarget(Target):
                     mounts.in_place(str(self.runs_dir)),
                     *(mounts.parse(text, self.repository) for text in self.settings.docker.mounts),
                     *mounts.for_links(batch.links.values()),
+                    *([mounts.in_place(token_file, read_only=True)] if token_file else []),
                     *(mounts.Mount(path, f"{starting.GPU_LOCKS}/{n}", read_only=True) for n, path in locks),
                 ]
             ),
