@@ -123,7 +123,7 @@ def test_a_launch_survives_add_kill_stop_and_resume_and_leaks_no_secret(
 
     bed.kill(bed.job_ids(launch)[0])
     wait_for(lambda: by_x(project.status())[100]["state"] != "running")
-    run("resume", "--detach")
+    run("resume", "--num-machines", 2, "--detach")
     trials = by_x(project.wait_for(done=3, running=1))
     assert (trials[100]["attempts"], trials[200]["attempts"], trials[200]["state"]) == (2, 1, "running")
 
