@@ -3,13 +3,14 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
 
 from wbsweep.agent.macros import named_values
 from wbsweep.agent.points import Params, point_id
 from wbsweep.config.distributions import describe, grid_values, listing, position, quantile, same_value
-from wbsweep.config.grid import MAX_AXES, Grid
+from wbsweep.config.grid import MAX_AXES, Grid, Rule
 from wbsweep.config.sweep import Parameter, Sweep
 from wbsweep.errors import Refusal
 
@@ -17,14 +18,14 @@ MAX_TRIALS = 100_000
 _MAX_EXCLUDED_DRAWS = 20_000
 
 Values = dict[tuple[str, ...], Any]  # by path
+Axes = dict[tuple[str, ...], Sequence[Any]]
 
 
 def trial_count(sweep: Sweep) -> int | None:
     """None for a sweep with no end."""
     if sweep.method != "grid":
         return sweep.run_cap and sweep.run_cap * (len(sweep.seeds) or 1)
-    axes = _axes(sweep)
-    total = sum(_grid(sweep, axes, variant).count() for variant in _variants(sweep))
+    total = sum(grid.count() for _, grid in _grids(sweep, _axes(sweep)))
     return min(total, sweep.run_cap or total)
 
 
@@ -62,7 +63,7 @@ def is_excluded(sweep: Sweep, params: Params) -> bool:
     if not sweep.exclude:
         return False
     values = {"variant": variant_of(sweep, params), **named_values(params)}
-    return any(all(n in values and same_value(values[n], rule[n]) for n in rule) for rule in sweep.exclude)
+    return any(_has_all(values, entry) for entry in sweep.exclude)
 
 
 def variant_of(sweep: Sweep, params: Params) -> str | None:
@@ -109,7 +110,7 @@ def _variants(sweep: Sweep) -> list[str | None]:
     return [*sweep.variants] or [None]
 
 
-def _axes(sweep: Sweep) -> dict[tuple[str, ...], Sequence[Any]]:
+def _axes(sweep: Sweep) -> Axes:
     parameters = sorted(seeded_parameters(sweep), key=lambda parameter: parameter.path)
     axes = {p.path: grid_values(p) for p in parameters if len(p.values) != 1}
     if len(axes) > MAX_AXES:
@@ -119,24 +120,31 @@ def _axes(sweep: Sweep) -> dict[tuple[str, ...], Sequence[Any]]:
     return axes
 
 
-def _grid(sweep: Sweep, axes: dict[tuple[str, ...], Sequence[Any]], variant: str | None) -> Grid:
+def _grids(sweep: Sweep, axes: Axes) -> Iterator[tuple[str | None, Grid]]:
+    """Each variant's grid, less what the entries of `exclude` that fit the variant cut from it."""
     numbered = {".".join(path): (number, values) for number, (path, values) in enumerate(axes.items())}
-    given = {"variant": variant, **named_values(assemble(sweep, {}, variant))}
-    rules = set()
-    for rule in sweep.exclude:
-        if all(n in numbered or (n in given and same_value(given[n], rule[n])) for n in rule):
-            pairs = ((numbered[n][0], position(numbered[n][1], rule[n])) for n in rule if n in numbered)
-            rules.add(tuple(sorted((axis, index) for axis, index in pairs if index is not None)))
-    return Grid([len(values) for values in axes.values()], frozenset(rules))
+
+    def cut(entry: Params) -> Rule:
+        pairs = ((numbered[n][0], position(numbered[n][1], entry[n])) for n in entry if n in numbered)
+        return tuple(sorted((axis, index) for axis, index in pairs if index is not None))
+
+    entries = [(cut(entry), {n: entry[n] for n in entry if n not in numbered}) for entry in sweep.exclude]
+    grid = cache(partial(Grid, [len(values) for values in axes.values()]))
+    for variant in _variants(sweep):
+        given = {"variant": variant, **named_values(assemble(sweep, {}, variant))}
+        yield variant, grid(frozenset(rule for rule, rest in entries if _has_all(given, rest)))
+
+
+def _has_all(values: Params, wanted: Params) -> bool:
+    return all(name in values and same_value(values[name], wanted[name]) for name in wanted)
 
 
 def _grid_points(sweep: Sweep) -> Iterator[Params]:
     axes = _axes(sweep)
-    for variant in _variants(sweep):
-        for indexes in _grid(sweep, axes, variant):
-            yield assemble(
-                sweep, {path: axes[path][i] for path, i in zip(axes, indexes, strict=True)}, variant
-            )
+    for variant, grid in _grids(sweep, axes):
+        for indexes in grid:
+            values = {path: axes[path][index] for path, index in zip(axes, indexes, strict=True)}
+            yield assemble(sweep, values, variant)
 
 
 def _draws(sweep: Sweep, rng: random.Random) -> Iterator[Params]:
