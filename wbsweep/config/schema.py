@@ -43,7 +43,7 @@ def _schema(hint: Any) -> Schema:
     kind = bare_type(hint)
     origin, arguments = get_origin(kind), get_args(kind)
     if is_dataclass(kind):
-        properties = {name: _schema(field) for name, field in field_types(kind).items()}
+        properties = {name: _schema(field) for name, field in field_types(bare_type(hint)).items()}
         return {"type": ["object", "null"], "properties": properties, "additionalProperties": False}
     if origin is dict:
         return {"type": ["object", "null"], "additionalProperties": _schema(arguments[1])}
