@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import environment
 from tests.support.project import Project
+from tests.support.trials import Post
 
 pytest_plugins = ["tests.support.services", "tests.support.wandb_fixtures"]
 
@@ -22,3 +23,8 @@ def project(tmp_path):
     project = Project(tmp_path / "repo")
     yield project
     project.stop_launches()
+
+
+@pytest.fixture
+def post(tmp_path):
+    return Post(tmp_path / "post")
