@@ -144,7 +144,13 @@ def test_clean_deletes_only_what_it_is_asked_to(project, post, tmp_path):
     data = tmp_path / "data"
     data.mkdir()
     (data / "precious").touch()
-    body = f"os.path.lexists('out') or os.symlink({str(data)!r}, 'out'); Path('model.pt').touch(); wait(); log(loss=x); sys.exit(x == 2 and attempt == 1)"
+    body = f"""
+        os.symlink({str(data)!r}, "out")
+        Path("model.pt").touch()
+        wait()
+        log(loss=x)
+        sys.exit(x == 2 and attempt == 1)
+    """
     project.grid([1, 2], post.script(body))
     launch = project.launch("--detach")
     assert "still has jobs" in project.run("clean", launch, "--yes", expect=2).stderr

@@ -176,7 +176,8 @@ def test_trials_that_run_together_have_ports_of_their_own(project, post):
 def test_what_a_trial_writes_stays_its_own(project, post):
     body = """
         import shutil
-        tell("saw", a=Path("conf/a.txt").read_text(), gone=Path("conf/deep/c.txt").exists(), new=os.listdir("outputs"))
+        a, c = Path("conf/a.txt").read_text(), Path("conf/deep/c.txt").exists()
+        tell("saw", a=a, c=c, new=os.listdir("outputs"))
         if x == 1: Path("conf/a.txt").write_text("edited")
         if x == 2: shutil.copy2("conf/b.txt", "conf/a.txt")
         if x == 3: shutil.rmtree("conf/deep")
@@ -185,7 +186,7 @@ def test_what_a_trial_writes_stays_its_own(project, post):
     project.write({"conf/a.txt": "a", "conf/b.txt": "b", "conf/deep/c.txt": "c", "outputs/.gitkeep": ""})
     project.grid([1, 2, 3, 4], post.script(body))
     launch = project.launch()
-    assert [(each["a"], each["gone"], each["new"]) for each in post.told("saw")] == [
+    assert [(each["a"], each["c"], each["new"]) for each in post.told("saw")] == [
         ("a", True, [".gitkeep"])
     ] * 4
     works = {x: project.trial_folder(launch, id) / "work" for x, id in by_x(project.status(), "id").items()}

@@ -154,7 +154,12 @@ def test_the_countdown(project, answer, status):
 
 def test_a_secret_reaches_trials_and_is_kept_and_shown_nowhere(project, post, tmp_path):
     secret = "planted-" + "5ecret" * 4
-    body = "tell('ran', has=os.environ['MY_KEY'] == sys.argv[-1][6:]); print(os.environ['MY_KEY']); wait(); sys.exit(os.environ['MY_KEY'])"
+    body = """
+        print(os.environ["MY_KEY"])
+        tell("ran", has=os.environ["MY_KEY"] == args["key"])
+        wait()
+        sys.exit(os.environ["MY_KEY"])
+    """
     project.grid(
         [1], post.script(body), command=["python", "${program}", "${args}", "--key=${envvar:MY_KEY}"]
     )

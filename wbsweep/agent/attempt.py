@@ -27,6 +27,7 @@ from .supervisor import Exit, Supervisor
 
 _TICK_S = 1.0
 _PROGRESS_S = 60  # between journal entries of a long trial; the first ones come sooner
+_SHORT_TRIAL_S = (0.5, 60)
 _NEARLY_NO_BYTES = 1 << 16
 
 
@@ -52,11 +53,17 @@ class Attempt:
         self.paths = context.paths.trial(claim.trial.id)
         self.log = self.paths.log(claim.attempt)
         self.metrics = MetricReader(self._spec, self.paths)
+        self.argv: list[str] = []
         self._lock = threading.Lock()
         self._halted: Interruption | None = None
         self._started: float | None = None
         self._reported: Event = {"metrics": {}, "rungs": []}
         self._next_report = 0.0
+
+    @property
+    def may_be_mostly_imports(self) -> bool:
+        seconds = time.monotonic() - (self._started or 0)
+        return not self._spec.preload and _SHORT_TRIAL_S[0] < seconds < _SHORT_TRIAL_S[1]
 
     def make_folder(self) -> None:
         afresh_after = self._claim.trial.afresh_after
@@ -70,7 +77,7 @@ class Attempt:
         variables = trial_variables(self._spec, self._claim, self.paths)
         variables.update(context.interpreter.import_env(self.paths.work), PWD=cwd)
         try:
-            argv = trial_command(
+            self.argv = trial_command(
                 self._spec, self._claim, self.paths, context.python, {**context.environ, **variables}
             )
         except MacroError as error:
@@ -79,7 +86,7 @@ class Attempt:
             if early := self._halted or context.control.interruption:
                 return early.reason, ""
             self._started = time.monotonic()
-            self._supervisor.start(argv, cwd, variables, self.log)
+            self._supervisor.start(self.argv, cwd, variables, self.log)
         while (exit := self._supervisor.wait(min(_TICK_S, self._spec.trial_timeout_s or _TICK_S))) is None:
             self._watch(time.monotonic() - self._started)
         context.masker.file(self.log)

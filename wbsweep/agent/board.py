@@ -37,6 +37,7 @@ class Board:
         self.breaker = Breaker(spec.max_failures, spec.swept)
         self.journal = Journal(f"{paths.journals}/{agent}.jsonl")
         self._queue: deque[TrialLog] = deque()
+        self._chores: set[str] = set()
         os.makedirs(paths.claims, exist_ok=True)
         self.ledger.refresh()
         # A target runs a job again only when its last run has ended.
@@ -67,6 +68,19 @@ class Board:
     @property
     def has_room(self) -> bool:
         return self._spec.trials_per_job is None or len(self._taken) < self._spec.trials_per_job
+
+    def is_told_to_leave(self) -> bool:
+        with self.lock:
+            self.ledger.refresh_orders()
+        return self._job in self.ledger.stopping or self._job in self.ledger.draining
+
+    def is_first_to(self, chore: str) -> bool:
+        """True once in a launch."""
+        with self.lock:
+            if chore in self._chores:
+                return False
+            self._chores.add(chore)
+            return self._create_claim(chore, self.agent) == self.agent
 
     def take(self) -> Claim | None:
         """A pending trial, or None if there is none right now."""

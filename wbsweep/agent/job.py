@@ -27,7 +27,7 @@ from .slot import Slot
 from .source import PlanSource
 from .spec import EXIT_GAVE_UP, EXIT_PREEMPTED, GiveUp, JobSpec
 from .stock import StockSlot
-from .supervisor import Supervisor
+from .supervisor import Supervisor, Warm
 from .work_folder import Lender, read_tree
 
 _ORDERS_POLL_S = 1.0
@@ -69,15 +69,17 @@ class Agent:
         python = find_python(spec)
         environ = job_environment(spec, paths, python)
         os.makedirs(self._scratch)
+        checkouts = [self._source, *spec.checkouts]
+        warm = Warm(python, spec.preload, checkouts) if spec.preload else None
         supervisors = []
         for devices in slot_devices(spec, os.environ.get("CUDA_VISIBLE_DEVICES")):
-            supervisors.append(Supervisor({**environ, **devices}))
+            supervisors.append(Supervisor({**environ, **devices}, warm))
             stack.callback(supervisors[-1].close)
         if spec.controller_command:
             stack.callback(Service("controller", spec.controller_command, paths.root, os.environ, True).stop)
         for name, command in spec.services.items():
             stack.callback(Service(f"service {name}", ["sh", "-c", command], paths.root, environ, False).stop)
-        interpreter = inspect(python, [*spec.checkouts, self._source], self._scratch, environ)
+        interpreter = inspect(python, checkouts, self._scratch, environ)
         self._say_hello(python=interpreter.version, packages=self._store_packages(interpreter))
         curves = Journal(f"{paths.curves}/{self._id}.jsonl")
         context = Context(
@@ -132,10 +134,8 @@ class Agent:
         spec, ledger, control = self._spec, self._board.ledger, self._control
         with contextlib.suppress(OSError):  # a file system's hiccup must not end running trials
             self._board.journal.flush()
-            with self._board.lock:
-                ledger.refresh_orders()
-        if self._job in ledger.draining:
-            control.leave()
+            if self._board.is_told_to_leave():
+                control.leave()
         if self._job in ledger.stopping:
             interruption = Interruption("stopped", signal.SIGTERM, spec.grace_s)
         elif received == signal.SIGUSR1:

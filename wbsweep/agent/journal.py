@@ -9,6 +9,8 @@ from typing import Any, Dict, Iterator
 
 Event = Dict[str, Any]
 
+END_OF_FILE = {"event": "eof"}  # spares readers from opening that file again
+
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -70,6 +72,7 @@ class FolderReader:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._readers: dict[str, LineReader] = {}
+        self._complete: set[str] = set()
 
     def read_new(self) -> Iterator[Event]:
         try:
@@ -77,6 +80,12 @@ class FolderReader:
         except FileNotFoundError:
             return
         for name in names:
+            if name in self._complete:
+                continue
             if name not in self._readers:
                 self._readers[name] = LineReader(f"{self._folder}/{name}")
-            yield from self._readers[name].read_new()
+            for event in self._readers[name].read_new():
+                if event == END_OF_FILE:
+                    self._complete.add(name)
+                else:
+                    yield event

@@ -118,6 +118,7 @@ class Ledger:
         self.controller_trouble = ""
         self.controller_beats = 0  # grows while a controller process lives
         self.smoke_test_passed = False
+        self.import_seconds: dict[str, float] = {}  # of the script's libraries
         self.stopping: set[str] = set()  # job names
         self.draining: set[str] = set()
         self.doubled: dict[str, str] = {}  # a run that was not started -> the trial that has its point
@@ -259,6 +260,9 @@ class Ledger:
             record.reading = Reading(**more["reading"])
         if reason != "done":
             self.revision += 1
+
+    def _on_imports(self, seconds: dict[str, float], **_: Any) -> None:
+        self.import_seconds = seconds
 
     def _on_passed(self, **_: Any) -> None:
         self.smoke_test_passed = True

@@ -10,6 +10,7 @@ import json
 import os
 import select
 import signal
+import sys
 import time
 
 from .process_tree import ProcessTree, adopt_orphans, out_of_memory_kills, send
@@ -23,18 +24,49 @@ _POLL_S = 0.02
 _OUTSIDE_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 
 
+class _Forked(Exception):
+    """Carries the fork of a warm start out of the runner's loop."""
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        self.request = request
+
+
+def main() -> None:
+    # Its channel to the agent is moved aside, so that nothing that it imports or starts can write to it.
+    requests, replies = os.dup(0), os.dup(1)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    modules, checkouts = json.loads(sys.argv[1])
+    trouble = ""
+    if modules:
+        from . import warm
+
+        trouble = warm.preload(modules, checkouts)
+    os.write(replies, json.dumps({"trouble": trouble}).encode() + b"\n")
+    try:
+        if not trouble:
+            Runner(requests, replies, forks=bool(modules)).serve()
+        os._exit(0)  # the exit handlers of what was preloaded are for trials
+    except _Forked as forked:
+        request = forked.request
+    warm.become_trial(request["argv"], request["env"])
+
+
 class Runner:
-    def __init__(self) -> None:
+    def __init__(self, requests: int, replies: int, forks: bool) -> None:
+        self._requests, self._replies, self._forks = requests, replies, forks
         self._unread = b""
         self._agent_gone = False
-        self._wakeup, wakeup_writer = os.pipe()
-        os.set_blocking(wakeup_writer, False)
-        signal.set_wakeup_fd(wakeup_writer, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        for number in _OUTSIDE_SIGNALS:
-            signal.signal(number, self._note_signal)
-        self._environ = dict(os.environb)
         self._signalled = False
+        self._environ = dict(os.environb)
+        self._wakeup, self._wakeup_writer = os.pipe()
+        os.set_blocking(self._wakeup_writer, False)
+        signal.set_wakeup_fd(self._wakeup_writer, warn_on_full_buffer=False)
+        self._first_handlers = {
+            number: signal.signal(number, self._note_signal) for number in _OUTSIDE_SIGNALS
+        }
+        self._first_handlers[signal.SIGCHLD] = signal.signal(signal.SIGCHLD, lambda *_: None)
 
     def serve(self) -> None:
         adopt_orphans()
@@ -43,7 +75,7 @@ class Runner:
             if request and "argv" in request:
                 reply = self._run(request)
                 if not self._agent_gone:
-                    os.write(1, json.dumps(reply).encode() + b"\n")
+                    os.write(self._replies, json.dumps(reply).encode() + b"\n")
 
     def _note_signal(self, *_: object) -> None:
         # A scheduler signals every process of a job, so the trial got it too.
@@ -53,7 +85,7 @@ class Runner:
         self._signalled = False
         kills_before = out_of_memory_kills()
         try:
-            pid = self._spawn(request)
+            pid = self._start(request)
         except (OSError, ValueError) as error:
             return {"error": str(error)}
         status = self._wait(pid)
@@ -62,27 +94,48 @@ class Runner:
         out_of_memory = status != 0 and out_of_memory_kills() > kills_before
         return {"status": status, "signalled": signalled, "out_of_memory": out_of_memory}
 
-    def _spawn(self, request: dict[str, Any]) -> int:
+    def _start(self, request: dict[str, Any]) -> int:
         os.chdir(request["cwd"])
-        added = {os.fsencode(name): os.fsencode(value) for name, value in request["env"].items()}
         # With no log of its own, the output goes to the job's.
-        log = os.open(request["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666) if request["log"] else 2
+        log = (
+            os.open(request["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+            if request["log"]
+            else os.dup(2)
+        )
         try:
-            return os.posix_spawnp(
-                request["argv"][0],
-                request["argv"],
-                {**self._environ, **added},
-                file_actions=[
-                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                    (os.POSIX_SPAWN_DUP2, log, 1),
-                    (os.POSIX_SPAWN_DUP2, 1, 2),
-                ],
-                setpgroup=0,
-                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and children inherit that
-            )
+            return self._fork(request, log) if self._forks else self._spawn(request, log)
         finally:
-            if log != 2:
-                os.close(log)
+            os.close(log)
+
+    def _spawn(self, request: dict[str, Any], log: int) -> int:
+        added = {os.fsencode(name): os.fsencode(value) for name, value in request["env"].items()}
+        return os.posix_spawnp(
+            request["argv"][0],
+            request["argv"],
+            {**self._environ, **added},
+            file_actions=[(os.POSIX_SPAWN_DUP2, log, 1), (os.POSIX_SPAWN_DUP2, log, 2)],
+            setpgroup=0,
+            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and children inherit that
+        )
+
+    def _fork(self, request: dict[str, Any], log: int) -> int:
+        sys.stdout.flush()
+        # Held back, so that one which comes at once does not meet the runner's handlers in the trial.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _OUTSIDE_SIGNALS)
+        try:
+            if pid := os.fork():
+                return pid
+            os.setpgid(0, 0)
+            signal.set_wakeup_fd(-1)
+            for number, handler in self._first_handlers.items():
+                signal.signal(number, handler or signal.SIG_DFL)
+            os.dup2(log, 1)
+            os.dup2(log, 2)
+            for descriptor in (self._requests, self._replies, self._wakeup, self._wakeup_writer):
+                os.close(descriptor)
+            raise _Forked(request)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def _wait(self, pid: int) -> int:
         """The trial's exit status, or minus the signal that ended it."""
@@ -117,12 +170,12 @@ class Runner:
     def _receive(self, timeout: float | None) -> dict[str, Any] | None:
         """The agent's next message, or None after a signal or the timeout."""
         if b"\n" not in self._unread:
-            sources = [self._wakeup] if self._agent_gone else [self._wakeup, 0]
+            sources = [self._wakeup] if self._agent_gone else [self._wakeup, self._requests]
             ready = select.select(sources, [], [], timeout)[0]
             if self._wakeup in ready:
                 os.read(self._wakeup, 4096)
-            if 0 in ready:
-                data = os.read(0, 1 << 16)
+            if self._requests in ready:
+                data = os.read(self._requests, 1 << 16)
                 self._agent_gone = not data
                 self._unread += data
         if b"\n" not in self._unread:

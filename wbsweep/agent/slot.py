@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import threading
 
 from .attempt import Attempt, Context
 from .board import DISK_FULL, Claim
 from .control import Interruption
 from .ledger import Reason, is_failure
+from .python_command import python_arguments
 from .source import PlanSource
+from .spec import GiveUp
 from .supervisor import Supervisor
 from .work_folder import Lender
 
@@ -29,7 +33,8 @@ class Slot:
         pause_s = _SHORTEST_PAUSE_S
         while self._index and control.testing and not control.leaving.is_set():
             control.pause(_EXHAUSTED_PAUSE_S)
-        while not control.leaving.is_set():
+        self._supervisor.await_ready()
+        while not self._is_dismissed():
             if claim := self._source.take():
                 control.expect_work(self._index, True)
                 self._run(claim)
@@ -46,6 +51,12 @@ class Slot:
         if attempt := self._attempt:
             attempt.interrupt(interruption)
 
+    def _is_dismissed(self) -> bool:
+        """Asked before each trial, so that none starts once `stop` has returned."""
+        if self._context.board.is_told_to_leave():
+            self._context.control.leave()
+        return self._context.control.leaving.is_set()
+
     def _run(self, claim: Claim) -> None:
         context = self._context
         attempt = self._attempt = Attempt(context, claim, self._supervisor, self._source)
@@ -58,6 +69,8 @@ class Slot:
                 raise
             reason, detail = "could not start", str(error)
         self._attempt = None
+        if reason in ("exit status", "signal") and (excuse := self._source.excuse(claim)):
+            reason, detail = excuse, ""
         # All of this comes before the end is recorded: from then on the folder may be another agent's.
         self._lender.take_back(attempt.paths.work)
         reading = attempt.metrics.read(final=True)
@@ -68,6 +81,23 @@ class Slot:
         context.board.finish(claim, reason, detail, reading)
         self._judge(attempt, claim, reason, detail.partition("\n")[0])
         self._source.finished(reason, attempt.metrics)
+        if reason == "done" and attempt.may_be_mostly_imports and context.board.is_first_to("time-imports"):
+            threading.Thread(target=self._time_imports, args=(attempt.argv,), daemon=True).start()
+
+    def _time_imports(self, argv: list[str]) -> None:
+        from .import_cost import probe_command, read_answer
+
+        context, answer = self._context, f"{self._context.paths.scratch}/imports.json"
+        if arguments := python_arguments(argv):
+            command = probe_command(
+                context.python, arguments, f"{context.paths.code}/{context.spec.workdir}", answer
+            )
+            with contextlib.suppress(OSError, GiveUp):
+                probe = Supervisor({**context.environ, "CUDA_VISIBLE_DEVICES": ""})
+                probe.start(command, context.paths.scratch, {}, os.devnull)
+                probe.wait(None)
+                probe.close()
+                context.board.record({"event": "imports", "seconds": read_answer(answer)})
 
     def _judge(self, attempt: Attempt, claim: Claim, reason: Reason, headline: str) -> None:
         control, board = self._context.control, self._context.board

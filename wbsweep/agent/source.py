@@ -37,5 +37,9 @@ class PlanSource:
         """Asked about once a second while the attempt runs."""
         return claim.trial.attempts[claim.attempt].halt
 
+    def excuse(self, claim: Claim) -> Reason | None:
+        """Asked when an attempt has failed: an order that it may have obeyed before we heard of it."""
+        return None
+
     def finished(self, reason: Reason, metrics: MetricReader) -> None:
         """Told after each attempt has been recorded."""

@@ -15,6 +15,23 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Iterator, Mapping
 
 from .process_tree import ProcessTree, adopt_orphans, send
+from .spec import GiveUp
+
+# It leaves no name in __main__ and no entry in sys.path, since a warm trial inherits both.
+_START = """\
+import sys
+sys.path[:] = [{home!r}, *filter(None, sys.path)]
+from {package}.runner import main
+del sys.path[0], sys
+globals().pop("main")()
+"""
+
+
+@dataclass(frozen=True)
+class Warm:
+    python: str
+    modules: list[str]
+    checkouts: list[str]  # nothing may be preloaded from these
 
 
 @dataclass(frozen=True)
@@ -30,8 +47,9 @@ class Supervisor:
     _runners: ClassVar[set[int]] = set()  # and whatever else below the agent is no orphan
     _runners_lock = threading.Lock()
 
-    def __init__(self, environ: Mapping[str, str]) -> None:
+    def __init__(self, environ: Mapping[str, str], warm: Warm | None = None) -> None:
         self._environ = environ
+        self._warm = warm
         self._send_lock = threading.Lock()
         self._process = self._start_runner()
 
@@ -46,9 +64,19 @@ class Supervisor:
         finally:
             send(ProcessTree().below(os.getpid()), signal.SIGKILL)
 
-    def start(self, argv: list[str], cwd: str, env: Mapping[str, str], log: str | None) -> None:
-        if self._process.poll() is not None:
+    def await_ready(self) -> None:
+        if self._is_ready and self._process.poll() is not None:
             self._replace_runner()
+        if not self._is_ready:
+            assert self._process.stdout
+            reply = self._process.stdout.readline()
+            trouble = json.loads(reply)["trouble"] if reply else "A slot's process died as it started."
+            if trouble:
+                raise GiveUp(trouble)
+            self._is_ready = True
+
+    def start(self, argv: list[str], cwd: str, env: Mapping[str, str], log: str | None) -> None:
+        self.await_ready()
         self._send({"argv": argv, "cwd": cwd, "env": env, "log": log})
 
     def signal(self, number: int, grace_s: float) -> None:
@@ -81,13 +109,13 @@ class Supervisor:
     def _start_runner(self) -> subprocess.Popen[bytes]:
         assert __package__
         home = os.path.abspath(__file__).rsplit("/", __package__.count(".") + 2)[0]
-        code = (
-            f"import sys; sys.path[0] = {home!r}; from {__package__}.runner import Runner; Runner().serve()"
-        )
+        python = [self._warm.python] if self._warm else [sys.executable, "-S"]
+        preload = [self._warm.modules, self._warm.checkouts] if self._warm else [[], []]
+        self._is_ready = False
         with self._runners_lock:
             # In a group of its own, it outlives a kill of the agent's group and can clear up.
             process = subprocess.Popen(
-                [sys.executable, "-S", "-c", code],
+                [*python, "-c", _START.format(home=home, package=__package__), json.dumps(preload)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=self._environ,

@@ -44,7 +44,7 @@ def _scan(folder: str, mtimes: Iterator[int]) -> Tree:
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.is_symlink():
             tree[entry.name] = os.readlink(entry.path)
-        elif entry.is_dir():
+        elif entry.is_dir() and entry.name != _CACHE:
             tree[entry.name] = _scan(entry.path, mtimes)
         elif entry.is_file():
             info = entry.stat()
@@ -83,7 +83,7 @@ class Lender:
             else:
                 os.rename(work + inner, self._spare + inner)
                 os.symlink(self._snapshot + inner, work + inner)
-        if _CACHE not in tree and os.path.isdir(f"{work}{path}/{_CACHE}"):
+        if os.path.isdir(f"{work}{path}/{_CACHE}"):
             os.rename(f"{work}{path}/{_CACHE}", f"{self._spare}{path}/{_CACHE}")
 
 

@@ -119,6 +119,9 @@ def _findings(found: Survey) -> Iterator[tuple[str, RenderableType]]:
         yield "search", launch.folder.ledger.closed
     if saved := compute_saved(found.trials):
         yield "saved", f"about {duration(saved[0])} of compute by early stopping ({saved[1]:.0%})"
+    if slow := found.slow_imports:
+        names, share = slow
+        yield "faster", f"Imports took about {share:.0%} of a trial's time. Try --preload {' '.join(names)}"
     environments = {
         (job.agent.python, job.agent.packages) for job in found.jobs if job.agent and job.agent.python
     }

@@ -145,7 +145,6 @@ def _presets(services: Services, python: str = '"$WBSWEEP_PYTHON"') -> dict[str,
         options = f"--no-browser --allow-root --ip={quote(services.address)} --port={services.jupyter_port}"
         presets["jupyter"] = f"{python} -m jupyter lab {options}"
     if services.webhost:
-        presets["webhost"] = (
-            f"{python} -m http.server --bind {quote(services.address)} --directory trials {services.webhost_port}"
-        )
+        options = f"--bind {quote(services.address)} --directory trials {services.webhost_port}"
+        presets["webhost"] = f"{python} -m http.server {options}"
     return presets

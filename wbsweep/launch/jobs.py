@@ -4,9 +4,11 @@ import json
 import math
 import os
 import secrets
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+from wbsweep.agent.python_command import python_arguments
 from wbsweep.agent.spec import JobSpec
 from wbsweep.config.settings import Settings
 from wbsweep.config.space import swept, trial_count
@@ -71,6 +73,7 @@ def plan_jobs(
     )
     placement = target.check(needs)
     check_job_template(settings, (*settings.setup, *placement.setup))
+    _check_preload(settings, launch.manifest.command)
     parallel = _trials_at_once(settings, placement.num_gpus)
     return JobPlan(target, needs, placement, parallel, account, variables, overrides or {}, AgentZip())
 
@@ -96,6 +99,15 @@ def batch_files(launch: Launch, plan: JobPlan, batch: Batch) -> dict[str, bytes]
         paths.spec(batch.name): json.dumps(asdict(_spec(launch, plan, batch)), indent=1).encode(),
         paths.script(batch.name): os.fsencode(job_script(plan.target, batch, plan.agent.path)),
     }
+
+
+def _check_preload(settings: Settings, command: Sequence[str]) -> None:
+    is_another_python = any("/python" in word and word != settings.python for word in command[:2])
+    if settings.preload and (python_arguments(command) is None or is_another_python):
+        raise Refusal(
+            f"--preload forks trials from a running Python, and cannot run `{' '.join(command)}`.",
+            "The command must be `python SCRIPT ...` or `python -m MODULE ...`, in the trials' own Python.",
+        )
 
 
 def _trials_at_once(settings: Settings, num_gpus: int) -> int:
@@ -152,7 +164,8 @@ def _spec(launch: Launch, plan: JobPlan, batch: Batch) -> JobSpec:
         stagger_s=_STAGGER_S,
         stock_agent=settings.agent == "stock",
     )
-    return replace(spec, **plan.placement.spec)
+    decided = dict(plan.placement.spec)
+    return replace(spec, hidden_env=[*spec.hidden_env, *decided.pop("hidden_env", ())], **decided)
 
 
 def _wandb_env(launch: Launch) -> dict[str, str]:

@@ -20,7 +20,7 @@ from wbsweep.config.space import MAX_TRIALS, points, trial_count
 from wbsweep.config.sweep import Sweep
 from wbsweep.config.sweep_file import is_launchable
 from wbsweep.controllers.local.plan import first_orders
-from wbsweep.controllers.wandb.sweeps import destination
+from wbsweep.controllers.wandb.sweeps import default_project, destination
 from wbsweep.errors import Refusal, WbsweepError
 from wbsweep.history.folder import History, new_launch_id
 from wbsweep.history.record import Record
@@ -156,7 +156,6 @@ def _draft(
         **{key: getattr(settings, key) or getattr(sweep, key) for key in ("program", "entity", "project")},
     )
     launch.manifest = Manifest(
-        time=record.time.timestamp(),
         sweep_file=record.sweep_file,
         sweep_text=record.sweep_text,
         settings=record.settings,
@@ -185,6 +184,8 @@ def _resolve(request: Request, pinned: Pin, choice: Choice, seed_giver: Record |
     if choice.account and not request.dry_run:
         entity, project = destination(choice.account, sweep.entity, sweep.project)
         settings = replace(settings, entity=entity, project=project)
+    elif not sweep.project:
+        settings = replace(settings, project=default_project())
     return replace(settings, agent="stock") if choice.stock_agent else settings
 
 

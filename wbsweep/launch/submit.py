@@ -39,11 +39,12 @@ def submit(launch: Launch, plan: JobPlan, smoke_test: bool = False) -> Iterator[
 
 
 def host_controller(launch: Launch, plan: JobPlan) -> None:
-    """For jobs that cannot start the controller process themselves. A second one leaves by itself."""
+    """For jobs that cannot start the controller process themselves. A second one waits for the lease."""
     if plan.needs.controller_process and "controller_command" not in plan.placement.spec:
         root = launch.folder.runs_dir / launch.id
         with open(root / "controller.log", "ab") as log:
-            command = [sys.executable, "-m", "wbsweep.controllers.local", str(root)]
+            jobs = [name for batch in launch.record.batches for name in batch.jobs]
+            command = [sys.executable, "-m", "wbsweep.controllers.local", str(root), *jobs]
             subprocess.Popen(
                 command, cwd=root, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )

@@ -21,6 +21,9 @@ from wbsweep.results.ranking import Group, best
 from wbsweep.results.trials import reduced, trials_in
 from wbsweep.store.trial import Trial
 
+_SLOW_IMPORT_S = 0.1
+_LARGE_SHARE = 0.25
+
 
 @dataclass(frozen=True)
 class Trouble:
@@ -70,6 +73,15 @@ class Survey:
         usual = statistics.fmean(durations)
         rests = [max(usual - (time.time() - (trial.started or 0)), 0) for trial in running]
         return max(max(rests), (sum(rests) + usual * self.counts["pending"]) / len(running))
+
+    @property
+    def slow_imports(self) -> tuple[list[str], float] | None:
+        """The libraries worth preloading and their share of a trial's time, if that is large."""
+        seconds = self.launch.folder.ledger.import_seconds
+        durations = [trial.seconds for trial in self.trials if trial.state == "done" and trial.seconds]
+        slow = [name for name in seconds if seconds[name] >= _SLOW_IMPORT_S]
+        share = min(sum(map(seconds.__getitem__, slow)) / statistics.median(durations), 1) if durations else 0
+        return (slow, share) if share >= _LARGE_SHARE else None
 
     @cached_property
     def troubles(self) -> list[Trouble]:
@@ -189,7 +201,10 @@ def _with_missing_points(launch: Launch, trials: list[Trial]) -> list[Trial]:
     for trial in sorted(trials, key=lambda trial: not trial.attempts):
         by_point.setdefault(point_id(trial.params), trial)
     grid = ((point_id(params), params) for params in points(launch.sweep, 0))
-    missing = (Trial(id, params, "pending") for id, params in grid if id not in by_point)
+    # `resume` makes this id the run's, so it must differ from that of the same point in another launch.
+    missing = (
+        Trial(point_id({launch.id: id}), params, "pending") for id, params in grid if id not in by_point
+    )
     return [
         *by_point.values(),
         *itertools.islice(missing, max((launch.record.trials or 0) - len(by_point), 0)),

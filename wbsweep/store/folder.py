@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from wbsweep.agent.journal import Event, encode
+from wbsweep.agent.journal import END_OF_FILE, Event, encode
 from wbsweep.agent.layout import FORMAT_VERSION, LaunchPaths
 from wbsweep.agent.ledger import Ledger
 from wbsweep.errors import Refusal
@@ -51,7 +51,12 @@ class LaunchFolder:
     def order(self, events: Iterable[Event]) -> None:
         """Tell the agents. Each call writes a file of its own, so launchers need no turns."""
         if content := b"".join(map(encode, events)):
-            self.write({f"{self.paths.orders}/{time.time_ns()}-{secrets.token_hex(3)}.jsonl": content})
+            self.write(
+                {
+                    f"{self.paths.orders}/{time.time_ns()}-{secrets.token_hex(3)}.jsonl": content
+                    + encode(END_OF_FILE)
+                }
+            )
             self.ledger.refresh_orders()
 
     @contextlib.contextmanager

@@ -9,7 +9,6 @@ from wbsweep.agent.layout import FORMAT_VERSION
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     format: int = FORMAT_VERSION
-    time: float
     sweep_file: str
     sweep_text: str
     settings: dict[str, Any]

@@ -33,7 +33,7 @@ class Placement:
     num_gpus: int  # for each job
     python: str | None = None  # the command for the agent and the trials; None looks on the job's PATH
     setup: tuple[str, ...] = ()  # shell lines, run after the user's own
-    spec: Mapping[str, Any] = field(default_factory=dict)  # fields of `JobSpec` that the target decides
+    spec: Mapping[str, Any] = field(default_factory=dict)  # fields of `JobSpec`; `hidden_env` is added to
     notes: tuple[str, ...] = ()  # for the preview
 
 
