@@ -154,7 +154,7 @@ def test_a_token_opens_the_remote_and_stands_in_no_argument_file_or_message(
 def test_a_launch_keeps_its_token_from_trials_records_and_output(project, host, tmp_path):
     project.grid(xs=[1], script="import os; print(os.environ)")
     published(project)
-    done = project.run("-s", "sweep.yaml", "--clone-url", f"http://me:{TOKEN_IN_URL}@{host}/repo.git")
+    done = project.run("-s", "sweep.yaml", "--clone-url", f"http://me:{TOKEN}@{host}/repo.git")
     assert project.status()["counts"]["done"] == 1
     assert "s3cret" not in done.output
     assert holding_the_token(tmp_path) == []
