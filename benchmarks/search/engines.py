@@ -13,9 +13,9 @@ from wbsweep.controllers.local.bayes import Bayes
 from wbsweep.controllers.local.outcomes import Outcome, point_key
 
 
-def sweep_file(problem: Problem, method: str = "bayes") -> dict:
+def sweep_file(problem: Problem) -> dict:
     metric = {"name": "loss", "goal": "minimize"}
-    return {"program": "train.py", "method": method, "metric": metric, "parameters": problem.parameters}
+    return {"program": "train.py", "method": "bayes", "metric": metric, "parameters": problem.parameters}
 
 
 @functools.cache
@@ -24,10 +24,10 @@ def peer() -> subprocess.Popen:
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
-def wandb(problem: Problem, seed: int, trials: int, method: str = "bayes") -> list[float]:
+def wandb(problem: Problem, seed: int, trials: int) -> list[float]:
     runs = []
     for _ in range(trials):
-        request = {"sweep": sweep_file(problem, method), "seed": seed, "runs": runs}
+        request = {"sweep": sweep_file(problem), "seed": seed, "runs": runs}
         print(json.dumps(request), file=peer().stdin, flush=True)
         params = json.loads(peer().stdout.readline())
         runs.append((params, float(problem.loss(**params))))

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler, scale
 warnings.filterwarnings("ignore", category=ConvergenceWarning)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Problem:
     name: str
     parameters: dict[str, dict]  # as in a sweep file

@@ -20,7 +20,7 @@ def rungs(sweep: Sweep) -> list[int]:
     if hyperband is None:
         return []
     # Repeated division and multiplication, as in W&B: powers would round some rungs differently.
-    found = set()
+    found: set[float] = set()
     if hyperband.max_iter and hyperband.s:
         rung = float(hyperband.max_iter)
         while len(found) < hyperband.s and (rung := rung / hyperband.eta) >= 1:

@@ -64,4 +64,5 @@ def _fit_warped(x: Array, losses: Array, axis_of_column: NDArray[np.intp]) -> Ga
 def _log_improvement(z: Array) -> Array:
     """log(pdf(z) + z cdf(z)), in a form that does not round to zero far below the best."""
     z = np.clip(z, -1e4, 30)
-    return -z * z / 2 + np.log(1 / np.sqrt(2 * np.pi) + z / 2 * erfcx(-z / np.sqrt(2)))
+    logs: Array = -z * z / 2 + np.log(1 / np.sqrt(2 * np.pi) + z / 2 * erfcx(-z / np.sqrt(2)))
+    return logs
