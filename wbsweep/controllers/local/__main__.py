@@ -1,6 +1,7 @@
-"""The controller process: `python -m wbsweep.controllers.local LAUNCH_FOLDER`.
+"""The controller process: `python -m wbsweep.controllers.local LAUNCH_FOLDER [JOB ...]`.
 
 Every job may run one. All but one wait for the lease, and until then they import next to nothing.
+One that runs outside any job is given the names of the jobs that it serves, and leaves with them.
 """
 
 import os
@@ -12,7 +13,7 @@ from wbsweep.controllers.local.lease import LeaseLost, hold
 from wbsweep.errors import WbsweepError
 
 
-def main(folder: str) -> None:
+def main(folder: str, *jobs: str) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     # The matrices are small, and the cores belong to the trials.
@@ -22,7 +23,7 @@ def main(folder: str) -> None:
         try:
             from wbsweep.controllers.local.process import Controller
 
-            Controller(paths, lease).run()
+            Controller(paths, lease).run(jobs)
         except (OSError, MemoryError, LeaseLost):
             raise  # the next controller may fare better
         except Exception as error:
@@ -33,7 +34,7 @@ def main(folder: str) -> None:
 
 if __name__ == "__main__":
     try:
-        main(sys.argv[1])
+        main(*sys.argv[1:])
     except LeaseLost:
         sys.exit("Another controller has taken over.")
     except OSError as error:

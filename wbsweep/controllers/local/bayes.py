@@ -41,8 +41,12 @@ class Bayes:
             surrogate = Surrogate(ended, losses[~running], cube.axis_of_column, random)
             surrogate.expect(cube.features(positions[running][-MAX_RUNNING:]))
             best = positions[np.argsort(losses)[:1]]
+        # A third failure in a row would make an agent take its machine for broken.
+        must_retreat = np.isinf(losses[~running][-2:]).sum() == 2 and np.isfinite(losses).any()
         while True:
-            if surrogate:
+            if must_retreat:
+                candidates, must_retreat = self._retreat(positions, losses, random), False
+            elif surrogate:
                 candidates = self._climb(surrogate.promise, best, random)
             else:
                 candidates = self._spread(positions, random)
@@ -76,6 +80,14 @@ class Bayes:
             gaps = cdist(self._cube.features(few), self._cube.features(positions)).min(axis=1)
             few[:] = few[np.argsort(-gaps)]
         return candidates
+
+    def _retreat(self, positions: Array, losses: Array, random: np.random.Generator) -> Array:
+        """Random candidates; those near a success and far from every failure lead."""
+        candidates = random.random((DRAWS, len(self._cube.axes)))
+        gaps = cdist(self._cube.features(candidates), self._cube.features(positions))
+        safety = gaps[:, np.isinf(losses)].min(axis=1) - 2 * gaps[:, np.isfinite(losses)].min(axis=1)
+        ranked: Array = candidates[np.argsort(-safety)]
+        return ranked
 
     def _climb(self, promise: Callable[[Array], Array], best: Array, random: np.random.Generator) -> Array:
         """Candidates, the most promising first: random ones, then ever smaller steps from the best."""

@@ -14,6 +14,7 @@ from wbsweep.config.sweep import Metric, Sweep
 class Outcome:
     params: Params  # of one of its trials
     loss: float | None  # the mean over its seeds; None while some are to come, infinite if all failed
+    trials: int = 1
     is_complete: bool = True  # every seed finished with a value, so it can win
 
 
@@ -54,7 +55,7 @@ class Outcomes:
                 losses = [ended[trial.id] for trial in trials if ended[trial.id] < math.inf] or [math.inf]
                 loss = sum(each / len(losses) for each in losses)
             is_complete = len(trials) >= len(self._sweep.seeds) and all(t.id in finished for t in trials)
-            outcomes[key] = Outcome(trials[0].params or {}, loss, is_complete)
+            outcomes[key] = Outcome(trials[0].params or {}, loss, len(trials), is_complete)
         return outcomes
 
     def _by_point(self, ledger: Ledger) -> dict[str, list[TrialLog]]:

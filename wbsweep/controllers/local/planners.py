@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,18 +41,22 @@ class BayesPlanner:
 
     def plan(self, ledger: Ledger, vacancies: int) -> Iterator[list[Event]]:
         """The orders for one point at a time, so that the first slot need not wait for the last one's."""
-        suggestions = self._bayes.suggest(self._outcomes.read(ledger))
-        planned = sum(trial.origin is None for trial in ledger.trials.values())
-        cap = trial_count(self._sweep)
+        outcomes = self._outcomes.read(ledger)
+        # Points that lack some seeds come first: reused ones, or one that a dying controller wrote in part.
+        seeds = len(self._sweep.seeds)
+        lacking = [outcome.params for outcome in outcomes.values() if outcome.trials < seeds]
+        suggestions = itertools.chain(lacking, self._bayes.suggest(outcomes))
+        planned, cap = len(ledger.trials), trial_count(self._sweep) or sys.maxsize
         while vacancies > 0:
-            params = next(suggestions, None) if cap is None or planned < cap else None
+            params = next(suggestions, None) if planned < cap else None
             if params is None:
                 yield [SEAL]
                 return
-            events = list(plan_events(with_seeds(self._sweep, self._claim(planned, params))))
+            every = plan_events(with_seeds(self._sweep, self._claim(planned, params)))
+            events = [event for event in every if event["trial"] not in ledger.trials][: cap - planned]
             planned += len(events)
             vacancies -= len(events)
-            yield [*events, SEAL] if cap is not None and planned >= cap else events
+            yield [*events, SEAL] if planned == cap else events
 
     def _claim(self, place: int, params: Params) -> Params:
         """The point at this place in the plan: ours, unless another controller was first.

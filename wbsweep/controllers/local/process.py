@@ -1,9 +1,11 @@
 """The controller's loop. It keeps no state of its own: whoever holds the lease next reads the same events."""
 
-import json
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from wbsweep.agent.journal import Event
 from wbsweep.agent.layout import LaunchPaths
@@ -15,6 +17,7 @@ from wbsweep.controllers.local.hyperband import halt_orders
 from wbsweep.controllers.local.lease import Lease
 from wbsweep.controllers.local.outcomes import Outcomes, as_loss
 from wbsweep.controllers.local.planners import make_planner
+from wbsweep.store.manifest import Manifest
 
 SHORTEST_PAUSE_S = 0.02
 LONGEST_PAUSE_S = 1.0
@@ -39,19 +42,17 @@ class WatchedLedger(Ledger):
 
 class Controller:
     def __init__(self, paths: LaunchPaths, lease: Lease) -> None:
-        launch = json.loads(Path(paths.root, "launch.json").read_bytes())
-        self._settings = settings_from_data(launch["settings"])
-        self._sweep = apply_settings(parse_sweep(launch["sweep_text"], launch["sweep_file"]), self._settings)
+        launch = msgspec.json.decode(Path(paths.manifest).read_bytes(), type=Manifest)
+        self._settings = settings_from_data(launch.settings)
+        self._sweep = apply_settings(parse_sweep(launch.sweep_text, launch.sweep_file), self._settings)
         self._paths, self._lease = paths, lease
         self._ledger = WatchedLedger(paths)
         self._outcomes = Outcomes(self._sweep, self._settings.reduce)
         self._planner = make_planner(self._sweep, self._settings.seed or 0, paths, self._outcomes)
 
-    def run(self) -> None:
-        """Return when the launch has ended, or its agents have."""
+    def run(self, jobs: Sequence[str]) -> None:
+        """Return when the launch has ended, or when no agent is alive and none of `jobs` is still to come."""
         ledger = self._ledger
-        ledger.refresh()
-        dismissals = self._dismissals()
         last_news = last_agent = time.monotonic()
         while True:
             started = time.monotonic()
@@ -68,7 +69,7 @@ class Controller:
             effort = time.monotonic() - started
             if any(agent.alive for agent in ledger.agents.values()):
                 last_agent = started
-            elif self._dismissals() > dismissals or started - last_agent > PATIENCE_S:
+            elif self._are_over(jobs) or started - last_agent > PATIENCE_S:
                 return
             if had_news and not ledger.sealed and (vacancies := self._vacancies()) > 0:
                 for orders in self._planner.plan(ledger, vacancies):
@@ -110,10 +111,10 @@ class Controller:
             for trial in ledger.trials.values()
         )
 
-    def _dismissals(self) -> int:
-        """Grows when jobs are stopped or give up, after which no others are to be expected."""
+    def _are_over(self, jobs: Sequence[str]) -> bool:
         ledger = self._ledger
-        return len(ledger.stopping | ledger.draining) + sum(bool(a.trouble) for a in ledger.agents.values())
+        left = (agent.job for agent in ledger.agents.values() if agent.left and not agent.preempted)
+        return bool(jobs) and {*left, *ledger.ended_jobs, *ledger.stopping, *ledger.draining}.issuperset(jobs)
 
     def _vacancies(self) -> int:
         """The free slots that have no pending trial to take."""

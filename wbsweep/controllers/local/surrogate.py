@@ -2,12 +2,15 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 from scipy.special import erfcx, log_ndtr
 
 from wbsweep.controllers.local.gaussian_process import Array, GaussianProcess
 
 # Fitting is cubic in the results, so past this many it takes the best ones and a sample of the rest.
 MAX_RESULTS = 200
+MAX_LEAP = 5
+FAILURE_MARGIN = 0.4  # in standard deviations of the results
 KNEES = (0.3, 3, 100)  # where the scale turns from linear to logarithmic, in median distances from the best
 
 
@@ -24,14 +27,24 @@ class Surrogate:
         known = x[~failed][kept]
         self._loss = _fit_warped(known, losses[~failed][kept], axis_of_column)
         self._best = self._loss.predict(known)[0].min()
-        self._failure = None
+        self._failure: GaussianProcess | None = None
         if failed.any():
             kept = random.permutation(len(x))[:MAX_RESULTS]
-            self._failure = GaussianProcess(x[kept], 2.0 * failed[kept] - 1, axis_of_column)
+            self._learn_failures(x[kept], failed[kept], axis_of_column)
+
+    def _learn_failures(self, x: Array, failed: NDArray[np.bool_], axis_of_column: NDArray[np.intp]) -> None:
+        self._failure = GaussianProcess(x, 2.0 * failed - 1, axis_of_column)
+        # All that is unknown about a region where trials fail would keep drawing them in. So a failure
+        # counts as a little worse than predicted, and clearly worse than the best if its neighbour failed too.
+        neighbour = cdist(x[failed], x).argsort(axis=1)[:, 1]
+        mean, deviation = self._loss.predict(x[failed])
+        floor = np.where(failed[neighbour], self._best + FAILURE_MARGIN, -np.inf)
+        self._loss.observe(x[failed], np.maximum(mean + deviation, floor))
 
     def expect(self, x: Array) -> None:
-        """Take running trials to end as predicted, which leaves nothing to gain beside them."""
-        mean, _ = self._loss.predict(x)
+        """Take running trials to end a little worse than predicted, which leaves nothing to gain beside them."""
+        mean, deviation = self._loss.predict(x)
+        mean += deviation / 2
         self._loss.observe(x, mean)
         self._best = mean.min(initial=self._best)
 
@@ -52,6 +65,12 @@ def _fit_warped(x: Array, losses: Array, axis_of_column: NDArray[np.intp]) -> Ga
     excess = scaled - scaled.min()
     if not excess.any():
         return GaussianProcess(x, excess, axis_of_column)
+    # Past the best third, no value lies more than MAX_LEAP times as far out as the one before it.
+    levels, level = np.unique(excess, return_inverse=True)
+    start = len(levels) // 3 + 1
+    leaps = np.minimum(np.diff(np.log(levels[start:])), np.log(MAX_LEAP))
+    levels[start + 1 :] = levels[start] * np.exp(np.cumsum(leaps))
+    excess = levels[level]
     typical = np.median(excess[excess > 0])
     fits = []
     for knee in KNEES:
