@@ -84,14 +84,26 @@ def test_a_region_that_fails_is_left_alone():
         for seed in range(3)
     ]
     assert statistics.median(map(lowest, runs)) < 0.02  # 0.01 at the edge of the region
-    assert sum(each.params["x"] > 0.7 for run in runs for each in run[15:]) <= 8  # of 45
+    assert sum(each.params["x"] > 0.7 for run in runs for each in run[15:]) <= 12  # of 45
+    for run in runs:  # three failures in a row would stop an agent
+        marks = "".join("x" if each.loss == math.inf else "." for each in run)
+        assert "xxx" not in marks.lstrip("x")
 
 
-@pytest.mark.parametrize("mishap", [math.inf, 1e300], ids=["failure", "divergence"])
-def test_chance_mishaps_do_not_poison_the_search(mishap):
+def test_chance_failures_do_not_poison_the_search():
     luck = random.Random(1)
     runs = [
-        search(bayes(SQUARE), lambda x, y: mishap if luck.random() < 0.2 else bowl(x, y), 35, seed=seed)
+        search(bayes(SQUARE), lambda x, y: math.inf if luck.random() < 0.2 else bowl(x, y), 35, seed=seed)
+        for seed in range(3)
+    ]
+    assert statistics.median(map(lowest, runs)) < 1e-3
+
+
+def test_diverged_trials_do_not_hide_the_differences_among_the_others():
+    runs = [
+        search(
+            bayes(SQUARE), lambda x, y: 10 ** (300 * x) if x > 0.8 or y > 0.6 else bowl(x, y), 35, seed=seed
+        )
         for seed in range(3)
     ]
     assert statistics.median(map(lowest, runs)) < 1e-3

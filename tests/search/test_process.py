@@ -40,7 +40,9 @@ class Stage:
         (self.root / "launch.json").write_text(json.dumps(launch))
 
     def start(self):
-        self.processes.append(subprocess.Popen([sys.executable, "-m", "wbsweep.controllers.local", self.root, "j"]))
+        self.processes.append(
+            subprocess.Popen([sys.executable, "-m", "wbsweep.controllers.local", self.root, "j"])
+        )
         return self.processes[-1]
 
     def hello(self, slots, **more):
@@ -126,11 +128,15 @@ def test_reused_trials_inform_the_search(stage):
     stage.launch({"reduce": "best"}, run_cap=9, metric={"name": "loss", "goal": "maximize"})
     for x in (0.0, 0.1, 0.2, 0.4, 0.5, 0.7, 0.9, 1.0):
         reading = {"metrics": {"loss": x}, "best": -((x - 0.3) ** 2)}
-        stage.order({"event": "reuse", "trial": str(x), "params": {"x": x}, "origin": "o", "reading": reading})
+        stage.order(
+            {"event": "reuse", "trial": str(x), "params": {"x": x}, "origin": "o", "reading": reading}
+        )
     stage.hello(slots=4)
     stage.start()
     wait_for(lambda: stage.read().sealed)
-    assert [t.params["x"] for t in stage.ledger.trials.values() if not t.origin] == [pytest.approx(0.3, abs=0.05)]
+    assert [t.params["x"] for t in stage.ledger.trials.values() if not t.origin] == [
+        pytest.approx(0.3, abs=0.05)
+    ]
 
 
 @pytest.mark.parametrize(("version", "is_blind"), [("0.22.3", True), ("0.31.0", False)])

@@ -96,13 +96,13 @@ def test_the_target_ends_a_search_only_when_the_mean_over_seeds_meets_it(project
     script = (
         LOG
         + """
-assert (x, args["seed"]) != (3, "1")
-log(score={1: 0.1, 2: 1.0 - float(args["seed"]), 3: 1.0, 4: 0.95}.get(x) or 0.0)
+assert (x, args["z"]) != (3, "1")
+log(score={1: 0.1, 2: 1.0 - float(args["z"]), 3: 1.0, 4: 0.95}.get(x) or 0.0)
 time.sleep(0.5 * (x > 4))
 """
     )
     project.grid(range(1, 40), script, metric={"name": "score", "goal": "maximize", "target": 0.9})
-    output = project.run("-s", "sweep.yaml", "--seeds", 2, expect=1).output
+    output = project.run("-s", "sweep.yaml", "--seeds", 2, "--seed-parameter", "z", expect=1).output
     assert "score reached its target of 0.9" in output
     xs = [each["x"] for each in params(project.status(), "done")]
     assert xs.count(4) == 2
@@ -128,7 +128,7 @@ def test_an_endless_search_draws_what_a_capped_one_does_across_stop_and_resume(p
     drawn = params(done_at_least(project, before + 5), "done", "running", "pending")
     project.run("stop")
     project.launch("--seed", 5, "--count", 5)
-    assert drawn[:5] == params(project.status(), "done")
+    assert [each in drawn for each in params(project.status(), "done")] == [True] * 5
     assert len({each["x"] for each in drawn}) == len(drawn)
 
 

@@ -7,6 +7,7 @@ holds. Nothing is ever removed, so there is no lock to go stale.
 import contextlib
 import fcntl
 import os
+import re
 import socket
 import threading
 import time
@@ -101,5 +102,5 @@ def _journal_path(folder: str, number: int) -> str:
 
 
 def _newest(folder: str) -> int:
-    numbers = (name.removeprefix(PREFIX).removesuffix(".jsonl") for name in os.listdir(folder))
-    return max((int(number) for number in numbers if number.isdigit()), default=0)
+    matches = (re.fullmatch(rf"{PREFIX}(\d+)\.jsonl", name) for name in os.listdir(folder))
+    return max((int(match[1]) for match in matches if match), default=0)

@@ -35,14 +35,14 @@ class Surrogate:
     def _learn_failures(self, x: Array, failed: NDArray[np.bool_], axis_of_column: NDArray[np.intp]) -> None:
         self._failure = GaussianProcess(x, 2.0 * failed - 1, axis_of_column)
         # All that is unknown about a region where trials fail would keep drawing them in. So a failure
-        # counts as a little worse than predicted, and clearly worse than the best if its neighbour failed too.
+        # counts as a little worse than predicted, and clearly worse than the best beside another one.
         neighbour = cdist(x[failed], x).argsort(axis=1)[:, 1]
         mean, deviation = self._loss.predict(x[failed])
         floor = np.where(failed[neighbour], self._best + FAILURE_MARGIN, -np.inf)
         self._loss.observe(x[failed], np.maximum(mean + deviation, floor))
 
     def expect(self, x: Array) -> None:
-        """Take running trials to end a little worse than predicted, which leaves nothing to gain beside them."""
+        """Take running trials to end a little worse than predicted: there is nothing to gain beside them."""
         mean, deviation = self._loss.predict(x)
         mean += deviation / 2
         self._loss.observe(x, mean)
