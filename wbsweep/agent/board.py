@@ -72,7 +72,18 @@ class Board:
     def is_told_to_leave(self) -> bool:
         with self.lock:
             self.ledger.refresh_orders()
-        return self._job in self.ledger.stopping or self._job in self.ledger.draining
+        ledger = self.ledger
+        return any(self._job in jobs for jobs in (ledger.stopping, ledger.draining, ledger.ended_jobs))
+
+    def jobs_still_needed(self) -> set[str] | None:
+        """Those that hold a trial, once no trial is left to start."""
+        ledger = self.ledger
+        ledger.refresh()
+        trials = [(ledger.state(trial), trial.last) for trial in ledger.trials.values()]
+        if any(state == "pending" and (last or not ledger.closed) for state, last in trials):
+            return None
+        holders = {last.agent for state, last in trials if last and state == "running"}
+        return {agent.job for agent in ledger.agents.values() if agent.id in holders}
 
     def is_first_to(self, chore: str) -> bool:
         """True once in a launch."""

@@ -138,6 +138,8 @@ class Agent:
                 control.leave()
         if self._job in ledger.stopping:
             interruption = Interruption("stopped", signal.SIGTERM, spec.grace_s)
+        elif self._job in ledger.ended_jobs:  # it was taken for gone, so others may run its trials
+            interruption = Interruption("lost", signal.SIGKILL, 0)
         elif received == signal.SIGUSR1:
             interruption = Interruption(
                 "preempted", signal.Signals[spec.warning_signal], spec.warning_grace_s
@@ -167,16 +169,28 @@ class Agent:
                 print(self._masker.text(traceback.format_exc()), flush=True)
 
     def _say_bye(self) -> int:
-        ledger, trouble = self._board.ledger, self._masker.text(self._control.trouble)
-        was_told_to = self._job in ledger.stopping or self._job in ledger.draining
-        is_cut_short = self._control.interrupted.is_set() and not was_told_to and not trouble
+        trouble = self._masker.text(self._control.trouble)
+        had_no_cause = not (trouble or self._board.is_told_to_leave())
+        is_cut_short = had_no_cause and self._control.interrupted.is_set()
         preempted = is_cut_short and (self._board.look_for_work() or not PlanSource(self._board).exhausted)
         with contextlib.suppress(OSError):
             self._board.record(
                 {"event": "bye", "agent": self._id, "trouble": trouble, "preempted": preempted}
             )
             self._board.journal.flush()
+            if had_no_cause and not is_cut_short:
+                self._note_end_of_work()
         with contextlib.suppress(OSError):
             print(trouble or ("Interrupted with work left." if preempted else "No work is left."), flush=True)
         self._masker.file(self._paths.job_log(self._job))
         return EXIT_GAVE_UP if trouble else EXIT_PREEMPTED if preempted else 0
+
+    def _note_end_of_work(self) -> None:
+        """So that the job can call off those that still wait in a scheduler's queue."""
+        # An agent that left with room for more trials was told by the W&B server that it has none.
+        was_told_so = self._board.has_room and not (self._spec.stock_agent and self._spec.trials_per_job)
+        if (self._board.ledger.sealed or was_told_so) and (
+            jobs := self._board.jobs_still_needed()
+        ) is not None:
+            with open(self._paths.still_needed(self._job), "w") as file:
+                file.writelines(f"{job}\n" for job in jobs)

@@ -30,6 +30,10 @@ class LaunchPaths:
     def job_log(self, job: str) -> str:
         return f"{self.jobs}/{job}.log"
 
+    def still_needed(self, job: str) -> str:
+        """Left by an agent that found no trial to start: the jobs that still hold one, a line each."""
+        return f"{self.jobs}/{job}.needed"
+
     def trial(self, trial: str) -> TrialPaths:
         return TrialPaths(f"{self.trials}/{trial}")
 

@@ -21,6 +21,7 @@ Reason = Literal[
     "stopped",
     "preempted",
     "lost",
+    "node failure",
     "exit status",
     "signal",
     "out of host memory",
@@ -30,7 +31,7 @@ Reason = Literal[
 ]
 STATES: tuple[State, ...] = ("pending", "running", "done", "failed", "stopped", "pruned")
 FINAL: dict[Reason, State] = {"done": "done", "pruned": "pruned", "stopped": "stopped"}
-INTERRUPTIONS: tuple[Reason, ...] = ("preempted", "lost")
+INTERRUPTIONS: tuple[Reason, ...] = ("preempted", "lost", "node failure")
 OUT_OF_MEMORY: tuple[Reason, ...] = ("out of host memory", "out of GPU memory")
 
 
@@ -187,7 +188,10 @@ class Ledger:
         self.format, self.retries, self.max_restarts = format, retries, max_restarts
 
     def _on_plan(self, trial: str, params: Params, **_: Any) -> None:
-        self._trial(trial).params = params
+        log = self._trial(trial)
+        if log.params is None:  # another event may have named it first, out of the plan's order
+            self.trials[trial] = self.trials.pop(trial)
+        log.params = params
         self.revision += 1
 
     def _on_reuse(self, trial: str, params: Params, origin: str, reading: Event, **_: Any) -> None:

@@ -50,6 +50,7 @@ class Supervisor:
     def __init__(self, environ: Mapping[str, str], warm: Warm | None = None) -> None:
         self._environ = environ
         self._warm = warm
+        self._is_ready = False
         self._send_lock = threading.Lock()
         self._process = self._start_runner()
 

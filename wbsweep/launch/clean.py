@@ -27,7 +27,7 @@ class Cleaning:
 def plan_cleaning(launch: Launch, outputs: Outputs) -> Cleaning:
     launch.require_folder()
     found, folder, code = _ended(launch), launch.folder, launch.record.code
-    others, spared = list(_other_launches(launch)), []
+    others, spared = list(_other_launches(launch)), folder.mirror.out_of_reach(launch.id)
     unpacked = [f"{folder.paths.code}.{job.name}" for job in found.jobs]
     kinds = {"copies of the code": [folder.paths.code, *unpacked, folder.paths.scratch]}
     users = [

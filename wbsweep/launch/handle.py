@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from wbsweep.agent.ledger import Ledger
 from wbsweep.config.defaults_file import settings_from_data
 from wbsweep.config.settings import Settings
 from wbsweep.config.sweep import Sweep
@@ -67,6 +68,9 @@ class Launch:
             self._targets[key] = open_target(settings, self.root, self.id)
         return self._targets[key]
 
+    def refresh(self) -> Ledger:
+        return self.folder.refresh(job for batch in self.record.batches for job in batch.jobs)
+
     def reload(self) -> None:
         """Another command may have added jobs."""
         self.record = self.history.read(self.id)
@@ -84,8 +88,10 @@ class Launch:
         """Each different Python and set of packages that a job has reported."""
         if not self.has_folder:
             return []
-        reported = {(agent.python, agent.packages) for agent in self.folder.refresh().agents.values()}
-        lists = self.folder.fetch(self.folder.paths.environments)
+        reported = {(agent.python, agent.packages) for agent in self.refresh().agents.values()}
+        lists = self.folder.runs_dir / self.folder.paths.environments
+        if not all((lists / name).exists() for _, name in reported):
+            self.folder.fetch(self.folder.paths.environments)
         return [
             Environment(python, _read_packages(lists / name)) for python, name in sorted(reported) if python
         ]

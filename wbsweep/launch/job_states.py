@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from wbsweep.agent.ledger import AgentLog
+from wbsweep.errors import WbsweepError
 from wbsweep.launch.handle import Launch
 from wbsweep.targets.base import Job, JobState, Target
 
@@ -38,8 +39,7 @@ def job_states(launch: Launch, locked: bool = False, gone: Collection[str] = ())
     """
     launch.reload()
     folder = launch.folder
-    if not folder.ledger.revision:
-        folder.refresh()
+    folder.ledger.refresh_orders()
     jobs = [
         (Job(name, id), launch.target(batch.overrides))
         for batch in launch.record.batches
@@ -56,7 +56,7 @@ def job_states(launch: Launch, locked: bool = False, gone: Collection[str] = ())
         if job.name in gone and states[job.name].phase == "unknown":
             states[job.name] = JobState("ended", "taken to be gone")
     # Read after the states, so that the last words of a job that has ended are in it.
-    ledger = folder.refresh()
+    ledger = launch.refresh()
     final = ("ended", "absent") if locked else ("ended",)
     _settle(launch, [(job, target) for job, target in unsettled if states[job.name].phase in final], states)
     agents = {agent.job: agent for agent in sorted(ledger.agents.values(), key=lambda agent: agent.started)}
@@ -80,6 +80,6 @@ def _settle(launch: Launch, ended: list[tuple[Job, Target]], states: dict[str, J
         launch.folder.ledger.apply(event)
     for target, jobs in by_target(ended):
         target.release(jobs)
-    # With a full or read-only disk, `status` must still answer; the next command then writes this.
-    with contextlib.suppress(OSError):
+    # With a full disk or no network, `status` must still answer; the next command then writes this.
+    with contextlib.suppress(OSError, WbsweepError):
         launch.folder.order(events)

@@ -69,7 +69,13 @@ def plan_jobs(
     variables = job_variables(settings, launch.sweep, account, credentials, target.on_this_machine)
     has_process = controller == "local" and bool(needs_process(launch.sweep, settings))
     needs = Needs(
-        count, controller, has_process, secret_names(settings, variables), launch.manifest.links, dry_run
+        count,
+        controller,
+        has_process,
+        secret_names(settings, variables),
+        launch.manifest.links,
+        dry_run,
+        tuple(variables),
     )
     placement = target.check(needs)
     check_job_template(settings, (*settings.setup, *placement.setup))

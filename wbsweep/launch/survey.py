@@ -161,7 +161,7 @@ def surveyed(launch: Launch, jobs: list[JobStatus]) -> Survey:
 def trials_of(launch: Launch, reduce: str | None = None) -> list[Trial]:
     """From the journals, or from the history in a clone that has only that."""
     if launch.has_folder:
-        launch.folder.refresh()
+        launch.refresh()
     return _trials(launch, reduce or launch.settings.reduce)
 
 

@@ -28,8 +28,11 @@ class LaunchFolder:
         self.ledger = Ledger(LaunchPaths(str(runs_dir / launch)))
         self._locked = False
 
-    def refresh(self) -> Ledger:
-        self.mirror.pull([self.paths.orders, self.paths.journals])
+    def refresh(self, jobs: Iterable[str]) -> Ledger:
+        """Once all these jobs are known to have ended, the copy here is complete, and nothing is pulled."""
+        self.ledger.refresh_orders()
+        if any(job not in self.ledger.ended_jobs for job in jobs):
+            self.mirror.pull([self.paths.orders, self.paths.journals])
         self.ledger.refresh()
         if self.ledger.format > FORMAT_VERSION:
             raise Refusal(f"{self.launch} was made by a newer wbsweep.", "Upgrade wbsweep to open it.")

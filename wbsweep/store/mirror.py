@@ -33,6 +33,10 @@ class Mirror(ABC):
     def remove(self, paths: Sequence[str]) -> None:
         """Delete these files or folders where the jobs see them, following no link."""
 
+    def out_of_reach(self, launch: str) -> list[str]:
+        """What `remove` cannot delete, and how the user can."""
+        return []
+
 
 class SharedDisk(Mirror):
     """The launcher and the jobs see the same folder under the same name."""

@@ -24,6 +24,7 @@ class Needs:
     secrets: tuple[str, ...] = ()  # names
     links: Mapping[str, str] = field(default_factory=dict)  # path in the repository -> path on this machine
     dry_run: bool = False  # then a service or GPU that is missing or busy is a note, not a refusal
+    variables: tuple[str, ...] = ()  # the names of all that jobs get from this machine, secrets included
 
 
 @dataclass(frozen=True)
