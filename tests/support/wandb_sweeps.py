@@ -3,10 +3,18 @@
 import itertools
 import json
 import random
+import re
 import secrets
 from dataclasses import dataclass, field
 
 import yaml
+
+
+class Loader(yaml.SafeLoader):
+    """W&B's engine takes 1e-4 for a number, which PyYAML does not."""
+
+
+Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?[\d.]+[eE][-+]?\d+$"), "-0123456789")
 
 
 @dataclass
@@ -42,7 +50,7 @@ class Sweep:
         self.id = secrets.token_hex(4)
         self.text, self.entity, self.project = text, entity, project
         self.path = f"{entity}/{project}/{self.id}"
-        self.config = yaml.safe_load(text)
+        self.config = yaml.load(text, Loader)
         self.state = "PENDING"
         self.handed_out = []  # runs
 

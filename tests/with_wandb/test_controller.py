@@ -189,13 +189,18 @@ def test_stop_stops_the_sweep_and_resume_resumes_the_run(project, server, gate):
         import os, time, wandb
         with wandb.init() as run:
             run.log({"loss": 1, "resumed": int(run.resumed)})
+            time.sleep(0.5)
+            open("logged", "w")
             while not os.path.exists(os.environ["GATE"]):
                 time.sleep(0.05)
     """
     project.grid(script=script, method="random", run_cap=2)
-    project.launch("--detach", env={"WANDB__FILE_STREAM_TRANSMIT_INTERVAL": "0.2"})
-    (first,) = wait_for(lambda: [run for run in list(server.runs.values()) if run.history])
+    project.launch("--detach")
+    wait_for(lambda: list(project.root.glob(".wbsweep/*/trials/*/work/logged")))
     project.run("stop")
+    (first,) = server.runs.values()
+    assert len(first.history) == 1  # wandb had time to send what it held back
+    assert first.state != "running"
     assert server.sweep.state == "FINISHED"
     project.run("stop")
 
