@@ -103,7 +103,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self._body()
         login = "Basic " + base64.b64encode(f"api:{self.server.key}".encode()).decode()
-        if self.headers["Authorization"] != login:
+        if self.path == "/oidc/token":  # the key also serves as an identity token
+            granted = {"access_token": "granted", "expires_in": 3600, "token_type": "Bearer"}
+            self._reply(*((200, granted) if self.server.key.encode() in body else (401, {})))
+        elif self.headers["Authorization"] not in (login, "Bearer granted"):
             self._reply(401, {"errors": [{"message": "user is not logged in"}]})
         elif self.path.endswith("/graphql"):
             self._graphql(json.loads(body))

@@ -271,10 +271,32 @@ def test_a_whole_launch_behind_a_proxy_with_a_private_certificate(project, tmp_p
     assert [run.state for run in server.runs.values()] == ["finished"]
 
 
-def test_the_stock_agent(project, server):
+def test_an_identity_token_brings_the_stock_agent(project, server, tmp_path, monkeypatch):
+    (tmp_path / "token").write_text(server.key)
+    monkeypatch.delenv("WANDB_API_KEY")
+    monkeypatch.setenv("WANDB_IDENTITY_TOKEN_FILE", str(tmp_path / "token"))
     project.grid(xs=[2], script=WANDB_TRAIN)
-    assert "own agent" in project.run("-s", "sweep.yaml", "--agent", "stock", "--retries", 1, expect=2).output
-    project.launch("--agent", "stock")
+    assert "W&B's own agent" in project.run("-s", "sweep.yaml").output
     (trial,) = project.status()["trials"]
     assert (trial["params"], trial["state"], trial["metrics"]) == ({"x": 2}, "done", {"loss": 4})
+
+
+def test_the_stock_agent_gives_a_stopped_trial_time_to_save(project, server, gate):
+    script = """
+        import os, signal, sys, time
+        def save(*_):
+            time.sleep(4)
+            print("saved", file=open(os.environ["GATE"], "w"), flush=True)
+            sys.exit()
+        signal.signal(signal.SIGTERM, save)
+        open(os.environ["GATE"], "w")
+        time.sleep(200)
+    """
+    project.grid(script=script)
+    assert "own agent" in project.run("-s", "sweep.yaml", "--agent", "stock", "--retries", 1, expect=2).output
+    project.launch("--agent", "stock", "--detach")
+    wait_for(gate.exists)
+    project.run("stop")
+    assert gate.read_text() == "saved\n"
+    assert len(server.runs) == 1
     assert server.asked("CreateAgent")[0].headers["User-Agent"] != "wbsweep"

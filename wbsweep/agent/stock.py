@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+from typing import Sequence
 
 from .attempt import Context
 from .control import Interruption
@@ -26,7 +28,15 @@ class StockSlot:
         if share == 0 or context.control.leaving.wait(self._index * spec.stagger_s):
             return
         self._supervisor.start(
-            [context.python, "-m", "wandb", "agent", *count, sweep],
+            [
+                context.python,
+                "-m",
+                "wandb",
+                "agent",
+                *count,
+                *_signal_flags(context.interpreter.packages),
+                sweep,
+            ],
             f"{paths.work}/{spec.workdir}",
             context.interpreter.import_env(paths.work),
             log=None,
@@ -39,3 +49,9 @@ class StockSlot:
 
     def interrupt(self, interruption: Interruption) -> None:
         self._supervisor.signal(interruption.signal, interruption.grace_s)
+
+
+def _signal_flags(packages: Sequence[str]) -> list[str]:
+    """Without it, `wandb agent` dies of a signal at once, and its trial has no time to save."""
+    found = re.search(r"^wandb==(\d+)\.(\d+)", "\n".join(packages), re.MULTILINE)
+    return ["--forward-signals"] if found and (int(found[1]), int(found[2])) >= (0, 24) else []
