@@ -164,7 +164,7 @@ def test_resume_makes_a_lost_snapshot_again_from_the_commit_and_its_patch(projec
     assert seen(project) == ["dirty"]
 
 
-def test_preloaded_modules_come_from_the_snapshot_too(project):
+def test_a_warm_start_imports_the_snapshot_too(project):
     project.commit({**pyproject(), ".gitignore": ".venv\n*.egg-info\n"})
     project.write(
         {"src/my_pkg/__init__.py": "VERSION = 'pinned'", "src/my_pkg/late.py": "VERSION = 'pinned'"}
@@ -174,5 +174,5 @@ def test_preloaded_modules_come_from_the_snapshot_too(project):
     )
     install_editable(project.root, new_python(project.root / ".venv")[1], SETUPTOOLS)
     project.commit({"src/my_pkg/__init__.py": "VERSION = 'newer'", "src/my_pkg/late.py": "VERSION = 'newer'"})
-    project.launch("--commit", commit, "--preload", "my_pkg")
+    project.launch("--commit", commit, "--preload", "decimal")
     assert seen(project) == [["pinned", "pinned"]] * 3
