@@ -2,15 +2,24 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
 from tests.support.project import wait_for
+from tests.support.services import required
 from tests.support.trials import by_x, is_alive
 
 ESCAPING_CHILD = """
 child = subprocess.Popen(["sh", "-c", "trap '' TERM; sleep 600"], start_new_session=True)
 """
+
+
+@pytest.fixture(autouse=True, params=["ours", "3.8"])
+def python(request, monkeypatch):
+    """The agent runs on the trials' Python, which is that of the active environment."""
+    if request.param == "3.8":
+        monkeypatch.setenv("CONDA_PREFIX", str(Path(required("WBSWEEP_TEST_PYTHON38")).parents[1]))
 
 
 def test_every_attempt_ends_with_a_reason(project, post):

@@ -52,7 +52,7 @@ def test_a_dry_run_and_a_refusal_change_nothing(project):
         (["--controller", "wandb"], "no W&B key was found"),
         (["--python", "/no/python"], "no Python at /no/python"),
         (["--secrets", "NOT_SET"], "NOT_SET"),
-        (["--env", "HF_TOKEN=" + "t" * 30], "list its name under `secrets`"),
+        (["--env", "HF_TOKEN=" + "t0" * 15], "under `secrets`"),
         (["--job-template", "{sweep_cnd}"], "Did you mean {sweep_cmd}"),
         (["--num-gpus", "1"], "none was found"),
     ]:

@@ -6,8 +6,8 @@ object whose "event" names one of the `_on_` methods below, and whose other keys
 
 from __future__ import annotations
 
-import contextlib
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, Literal
 
 from .journal import Event, FolderReader
@@ -33,6 +33,19 @@ STATES: tuple[State, ...] = ("pending", "running", "done", "failed", "stopped", 
 FINAL: dict[Reason, State] = {"done": "done", "pruned": "pruned", "stopped": "stopped"}
 INTERRUPTIONS: tuple[Reason, ...] = ("preempted", "lost", "node failure")
 OUT_OF_MEMORY: tuple[Reason, ...] = ("out of host memory", "out of GPU memory")
+
+
+_FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(["trial", "agent", "job", "reason", "detail", "trouble"], str),
+    **dict.fromkeys(["attempt", "after", "steps", "retries", "max_restarts", "format"], int),
+    **dict.fromkeys(["params", "reading", "metrics"], dict),
+    "time": (int, float),
+    "best": (int, float, type(None)),
+}
+
+
+def _is_well_typed(fields: Event) -> bool:
+    return all(map(isinstance, fields.values(), map(_FIELD_TYPES.get, fields, repeat(object))))
 
 
 def is_failure(reason: Reason) -> bool:
@@ -136,8 +149,11 @@ class Ledger:
 
     def apply(self, event: Event) -> None:
         # An unknown or damaged event is skipped, as a damaged line is.
-        with contextlib.suppress(AttributeError, KeyError, TypeError):
-            getattr(self, "_on_" + event["event"])(**event)
+        try:
+            if _is_well_typed(event) and _is_well_typed(event.get("reading", {})):
+                getattr(self, "_on_" + event["event"])(**event)
+        except (AttributeError, KeyError, TypeError):
+            pass
 
     def reason(self, attempt: Attempt) -> Reason | None:
         """Why the attempt ended, or None while it may be running."""
@@ -172,8 +188,6 @@ class Ledger:
         return self.trials[trial]
 
     def _attempt(self, trial: str, number: int) -> Attempt:
-        if not isinstance(trial, str) or not isinstance(number, int):
-            raise TypeError
         attempts = self._trial(trial).attempts
         if number not in attempts:
             attempts[number] = Attempt(number)

@@ -74,9 +74,7 @@ class MetricReader:
     def read(self, final: bool = False) -> Event:
         """The fields of a `Reading`."""
         for row in self._lines.read_new(final):
-            self._from_lines.add(
-                {name: value for name, value in flatten(row) if isinstance(value, (int, float))}
-            )
+            self._from_lines.add({name: value for name, value in flatten(row) if _is_number(value)})
         for path in self._find_run_files(final):
             if path not in self._run_files:
                 self._run_files[path] = RunFile(path)
@@ -95,6 +93,10 @@ class MetricReader:
             found = _run_files_under(self._paths.work) + _run_files_under(self._paths.output)
             self._next_search = started + (60 if found else 2) + 200 * (time.monotonic() - started)
         return sorted(found, key=lambda path: os.path.dirname(path).rpartition("run-")[2])
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63)
 
 
 def _run_files_under(folder: str) -> list[str]:

@@ -14,7 +14,6 @@ from wbsweep.config.space import points, trial_count
 from wbsweep.config.sweep import Sweep
 from wbsweep.config.sweep_file import apply_settings, is_launchable, read_sweep
 from wbsweep.launch.job_script import check_job_template
-from wbsweep.launch.variables import refuse_secrets_in_env
 
 ENDLESS = "This sweep has no end. Give it one with --count N, or end it with `wbsweep stop`."
 
@@ -39,7 +38,6 @@ def read_inputs(
 ) -> Inputs:
     sweep = read_sweep(sweep_file)
     settings = load_settings(defaults, profile, flags, sweep)
-    refuse_secrets_in_env(settings)
     check_job_template(settings, settings.setup)
     return Inputs(apply_settings(sweep, settings), settings, (sweep_file, *filter(None, [defaults])))
 

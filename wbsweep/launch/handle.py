@@ -13,7 +13,7 @@ from wbsweep.config.sweep_file import apply_settings, parse_sweep
 from wbsweep.errors import Refusal
 from wbsweep.history.folder import History
 from wbsweep.history.record import BatchRecord, Record
-from wbsweep.launch.compare import Environment
+from wbsweep.history.results_file import Environment
 from wbsweep.store.folder import LaunchFolder
 from wbsweep.store.manifest import Manifest
 from wbsweep.targets import open_target

@@ -118,7 +118,7 @@ def _check_preload(settings: Settings, command: Sequence[str]) -> None:
 
 def _trials_at_once(settings: Settings, num_gpus: int) -> int:
     share = settings.gpus_per_trial
-    fits = num_gpus // math.ceil(share) if share >= 1 else num_gpus * math.floor(1 / share + 0.02)
+    fits = num_gpus // math.ceil(share) if share >= 1 else num_gpus * math.floor(1 / share)
     if share > 1 and share != int(share):
         raise Refusal(
             f"A trial cannot have {share:g} GPUs.", "Give --gpus-per-trial a whole number, or one below 1."

@@ -11,7 +11,6 @@ from wbsweep.launch.check import Inputs
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.prepare import Request
 from wbsweep.launch.survey import trials_of
-from wbsweep.launch.variables import refuse_secrets_in_env
 from wbsweep.results.ranking import rank
 from wbsweep.snapshot.pin import Pin, pin
 
@@ -21,7 +20,6 @@ def relaunch_request(launch: Launch, flags: dict[str, Any], top: int | None, dry
     other_code = "commit" in flags.get("git", {})
     flags = {**flags, "git": {"commit": record.code.commit, **flags.get("git", {})}}
     settings = settings_from_data(record.settings, flags)
-    refuse_secrets_in_env(settings)
     if settings.target == record.target and "image" not in flags:
         settings = replace(settings, image=record.image or settings.image)
     sweep = apply_settings(parse_sweep(record.sweep_text, record.sweep_file), settings)

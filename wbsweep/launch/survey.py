@@ -15,6 +15,7 @@ from wbsweep.agent.points import point_id
 from wbsweep.config.space import points
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.job_states import JobStatus, job_states
+from wbsweep.launch.review import keep_results
 from wbsweep.launch.variables import masker
 from wbsweep.launch.wandb_runs import trials_on_server
 from wbsweep.results.ranking import Group, best
@@ -151,8 +152,6 @@ def surveyed(launch: Launch, jobs: list[JobStatus]) -> Survey:
     """From states that were just asked for. The results of a launch that has ended go into the history."""
     found = Survey(launch, _trials(launch, launch.settings.reduce), jobs)
     if launch.has_folder and not found.active:
-        from wbsweep.launch.review import keep_results
-
         with contextlib.suppress(OSError):  # reading must work on a read-only or full disk
             keep_results(launch.history, launch, found.trials, found.outcome)
     return found

@@ -25,21 +25,19 @@ _WANDB_PREFERENCE = re.compile(r"WANDB_(?!API_KEY|SERVICE$|RUN_ID|SWEEP_ID|\w*(D
 _PROXY = re.compile(r"(https?|no|all)_proxy", re.IGNORECASE)
 
 
-def refuse_secrets_in_env(settings: Settings) -> None:
-    for name, value in settings.env.items():
-        if not envvar_names([value]) and (name in settings.secrets or _looks_secret(name, value)):
-            raise Refusal(
-                f"`env` gives {name} a value, which the history record would keep.",
-                f"Set {name} in your shell, and list its name under `secrets`.",
-            )
-
-
 def job_variables(
     settings: Settings, sweep: Sweep, account: Account | None, credentials: str | None, same_network: bool
 ) -> dict[str, str]:
     if unset := [name for name in settings.secrets if name not in os.environ and name not in LOGIN]:
         raise Refusal(
             f"`secrets` names {', '.join(unset)}, not set here.", "Export it, or take it off the list."
+        )
+    if kept := [
+        name for name in settings.secrets if name in settings.env and not envvar_names([settings.env[name]])
+    ]:
+        raise Refusal(
+            f"`env` gives the secret {kept[0]} a value, which the history would keep.",
+            "Take it out of `env`.",
         )
     named = {*settings.secrets, *envvar_names([*sweep.command, *settings.env.values()])}
     variables = {
