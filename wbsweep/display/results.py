@@ -97,5 +97,4 @@ def show_winner(screen: Screen, ranking: Ranking, winner: Winner) -> None:
     ]
     what = "its first seed" if len(group.trials) > 1 else "it"
     screen.say(f"\nTo run {what} by hand, {', '.join(filter(None, needs))}", "bold cyan")
-    for line in winner.script:
-        screen.say(f"  {line}")
+    screen.file.writelines(f"  {line}\n" for line in winner.script)  # rich would turn a tab into spaces

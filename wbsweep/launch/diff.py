@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 UNSET: Any = object()
-MOST_LISTED = 20  # values, commits, files or packages; JSON has them all
+MOST_LISTED = 20  # values, commits or files; JSON has them all
 
 Tone = Literal["added", "removed", "plain"]
 Phrase = list[tuple[str, Tone]]
@@ -50,7 +50,10 @@ class CodeChange:
                 yield "" if number else title, [(item, "plain")]
         if self.dirty_before or self.dirty_after:
             before, after = (_values(files) or "none" for files in (self.dirty_before, self.dirty_after))
-            yield "uncommitted", _from_to(before, after) if before != after else [(f"in {after}", "plain")]
+            yield (
+                "uncommitted",
+                _from_to(before, after) if before != after else [(f"other changes to {after}", "plain")],
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,10 +81,11 @@ class Diff:
             yield "trials", _from_to(before, after)
         elif self.parameters:
             yield "trials", [(f"{after}, as before", "plain")]
-        for change in (*self.settings, *self.environment[:MOST_LISTED]):
+        for change in self.settings:
             yield change.name, change.phrase()
-        if further := len(self.environment[MOST_LISTED:]):
-            yield "", [(f"and {further} more packages", "plain")]
+        for change in self.environment:
+            versions = ("none" if each is UNSET else each for each in (change.before, change.after))
+            yield change.name, _from_to(*versions)
         if self.code:
             yield from self.code.rows()
 

@@ -1,12 +1,12 @@
-"""How much each parameter matters: the share of the variation in the ranking that it explains alone.
+"""How much each parameter matters: the share of the variation in the ranking that it explains.
 
-This is the effect size of a Kruskal-Wallis test. It works on places and not on values, so that one run
-that diverged does not decide it, and it takes off what chance would explain. It sees no interactions.
+This is an analysis of variance. It works on places and not on values, so that one run that diverged does
+not decide it, and it takes off what chance would explain. It does not see interactions.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from statistics import fmean
 from typing import Any
@@ -14,21 +14,40 @@ from typing import Any
 MOST_BINS = 10
 
 
-def importance(settings: Sequence[Any], scores: Sequence[float]) -> float | None:
-    """From 0 to 1, given one parameter's value and the score in each trial. None with too few trials."""
-    places = _places(scores)
+def importance(settings: Mapping[str, Sequence[Any]], scores: Sequence[float]) -> dict[str, float]:
+    """From each parameter's value, and the score, in each trial. Those with too few trials are left out."""
+    middle = (len(scores) - 1) / 2
+    places = [place - middle for place in _places(scores)]
+    bins = [(name, _bins(values)) for name, values in sorted(settings.items())]
+    # Where a search moved two parameters together, the one that is asked first gets the credit. So each
+    # is asked once before the other and once after it.
+    passes = [dict(_shares(order, places)) for order in (bins, bins[::-1])]
+    known = {name: [shares[name] for shares in passes if name in shares] for name in settings}
+    means = [(name, fmean(shares)) for name, shares in known.items() if shares]
+    return dict(sorted(means, key=lambda pair: -pair[1]))
+
+
+def _shares(bins: Sequence[tuple[str, Sequence[Any]]], rest: list[float]) -> Iterator[tuple[str, float]]:
+    """What each parameter explains of what those before it have left."""
+    total, freedom = sum(value**2 for value in rest), len(rest) - 1
+    for name, labels in bins:
+        if total and 1 < (size := len(set(labels))) <= freedom:
+            explained, left = _explain(labels, rest, freedom)
+            yield name, max(explained / total, 0.0)
+            if explained > 0:
+                rest, freedom = left, freedom - (size - 1)
+
+
+def _explain(labels: Sequence[Any], values: list[float], freedom: int) -> tuple[float, list[float]]:
+    """The sum of squares that the bins' means explain beyond chance, and the values less those means."""
     bins = defaultdict(list)
-    for label, place in zip(_bins(settings), places, strict=True):
-        bins[label].append(place)
-    if not 1 < len(bins) < len(places):
-        return None
-    middle = fmean(places)
-    total = sum((place - middle) ** 2 for place in places)
-    if total == 0:
-        return 0.0
-    explained = sum(len(members) * (fmean(members) - middle) ** 2 for members in bins.values())
-    by_chance = (len(bins) - 1) * (total - explained) / (len(places) - len(bins))
-    return max((explained - by_chance) / total, 0.0)
+    for label, value in zip(labels, values, strict=True):
+        bins[label].append(value)
+    means = {label: fmean(members) for label, members in bins.items()}
+    left = [value - means[label] for label, value in zip(labels, values, strict=True)]
+    explained = sum(len(bins[label]) * mean**2 for label, mean in means.items())
+    by_chance = (len(bins) - 1) * sum(value**2 for value in left) / (freedom - len(bins) + 1)
+    return explained - by_chance, left
 
 
 def is_number(value: Any) -> bool:

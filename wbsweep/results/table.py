@@ -52,10 +52,9 @@ class Ranking:
     def basis(self) -> str:
         if self.metric is None:
             return "not ranked: the sweep names no metric"
-        mean = "mean " if self.grouped else ""
-        over = " over seeds" if self.over_seeds and not self.group_by else ""
+        mean = ", as each group's mean" if self.group_by else ", as the mean over seeds" * self.over_seeds
         first = "highest" if self.metric.goal == "maximize" else "lowest"
-        return f"ranked by the {mean}{self.reduce} value of {self.metric.name}{over}, {first} first"
+        return f"ranked by the {self.reduce} value of {self.metric.name}{mean}, {first} first"
 
 
 def rank_launches(

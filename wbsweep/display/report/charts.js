@@ -3,26 +3,36 @@
 const CURVE_COLOURS = ["#e2711d", "#2456c8", "#1d9a6c", "#9b4dca", "#c9a100"];
 
 function metricAxis({ metric }, title = metric.name) {
-  return axis(title, metric.log ? { type: "log", ...ticksOfLog(metric) } : {});
+  if (!metric.log) return axis(title);
+  return axis(title, { type: "log", ...ticksOf(metric.ticks.map(([power, text]) => [10 ** power, text])) });
 }
 
-function ticksOfLog({ ticks }) {
-  return ticksOf({ ticks: ticks.map(([power, text]) => [10 ** power, text]) });
+function hoverText({ metric, scores, parameters }, index) {
+  const values = parameters.map(({ name, labels }) => `${name} = ${labels[index]}`);
+  return [`#${index + 1}: ${metric.name} = ${numberText(scores[index])}`, ...values].map(plain).join("<br>");
 }
 
-function hoverTexts({ metric, scores, labels }) {
-  return scores.map((score, index) => {
-    const lines = [`#${index + 1}: ${metric.name} = ${numberText(score)}`, ...labels[index]];
-    return lines.map(plain).join("<br>");
-  });
+// A browser slows down beyond some thousand marks, so a large launch shows its best and an even sample.
+function sampled(count, most) {
+  const best = Math.min(count, 50);
+  const stride = Math.ceil(count / most);
+  const indexes = [...Array(count).keys()].filter((index) => index < best || index % stride === 0);
+  return { indexes, note: stride > 1 ? ` The dots are the best ${best}, and one in ${stride} of the rest.` : "" };
 }
 
-function dots(x, y, text, marks) {
-  const marker = { color: colour("accent"), size: y.length > 1000 ? 3 : 6, opacity: y.length > 1000 ? 0.3 : 0.5 };
-  return { type: scatterType(marks), mode: "markers", x, y, text, hoverinfo: "text", marker };
+function dots(charts, indexes, xOf) {
+  const crowded = indexes.length > 500;
+  return {
+    mode: "markers",
+    x: indexes.map(xOf),
+    y: indexes.map((index) => charts.scores[index]),
+    text: indexes.map((index) => hoverText(charts, index)),
+    hoverinfo: "text",
+    marker: { color: colour("accent"), size: crowded ? 4 : 7, opacity: crowded ? 0.35 : 0.5 },
+  };
 }
 
-function drawProgress(charts, texts) {
+function drawProgress(charts) {
   const { scores, seconds } = charts;
   const longest = seconds.reduce((a, b) => Math.max(a, b));
   const [unit, size] = longest > 3 * 3600 ? ["hours", 3600] : longest > 180 ? ["minutes", 60] : ["seconds", 1];
@@ -33,16 +43,16 @@ function drawProgress(charts, texts) {
     if (!leaders.length || time < times[leaders[0]]) leaders.unshift(index);
   });
   const line = {
-    type: scatterType(scores.length),
     mode: "lines",
     x: [...leaders.map((index) => times[index]), longest / size],
     y: [...leaders.map((index) => scores[index]), scores[0]],
     line: { shape: "hv", color: colour("best"), width: 2.5 },
     hoverinfo: "skip",
   };
-  caption("progress", `The best was there after ${Number(times[0].toPrecision(2))} ${unit}`);
+  const { indexes, note } = sampled(scores.length, 2000);
+  caption("progress", `The best was there after ${Number(times[0].toPrecision(2))} ${unit}.${note}`);
   const layout = { xaxis: axis(unit, { rangemode: "tozero" }), yaxis: metricAxis(charts) };
-  return plot("progress", [dots(times, scores, texts, scores.length), line], layout);
+  return plot("progress", [dots(charts, indexes, (index) => times[index]), line], layout);
 }
 
 function drawImportance({ importance }) {
@@ -59,7 +69,7 @@ function drawImportance({ importance }) {
     hoverinfo: "skip",
     marker: { color: colour("accent") },
   };
-  const names = ticksOf({ ticks: importance.map(([name], index) => [index, `${name} `]) });
+  const names = ticksOf(importance.map(([name], index) => [index, `${name} `]));
   return plot("importance", [bars], {
     height: Math.max(250, 24 * importance.length),
     margin: { l: 10, r: 40, t: 12, b: 10 },
@@ -68,62 +78,31 @@ function drawImportance({ importance }) {
   });
 }
 
-async function drawParallel({ metric, parameters, scores }, filterTable) {
-  if (!HAS_WEBGL) return caption("parallel", "This chart needs WebGL, which this browser has turned off.");
-  const axes = [...parameters, metric];
-  // Later lines lie on top, so the best come last.
-  const dimensions = axes.map((each) => ({
-    label: plain(each.name),
-    values: [...each.positions].reverse(),
-    ...ticksOf(each),
-  }));
-  const colorscale = [[0, "#e8ecf3"], [0.5, "#b4c6ea"], [0.85, "#4f7fdc"], [1, "#10286b"]];
-  const trace = {
-    type: "parcoords",
-    dimensions,
-    line: { color: scores.map((_, index) => index + 1), colorscale, cmin: 0, cmax: scores.length },
-    labelangle: axes.length > 9 ? -20 : 0,
-    labelfont: { size: 13, color: colour("text") },
-    tickfont: { size: 11, color: colour("text") },
-    rangefont: { size: 1, color: "white" },
-  };
-  const chart = await plot("parallel", [trace], { height: 330, margin: { l: 90, r: 60, t: 56, b: 16 } });
-  chart.on("plotly_restyle", () => {
-    const brushes = chart.data[0].dimensions.flatMap(({ constraintrange: ranges }, index) => {
-      if (!ranges?.length) return [];
-      return [{ positions: axes[index].positions, ranges: Array.isArray(ranges[0]) ? ranges : [ranges] }];
-    });
-    const within = (value) => ([low, high]) => low <= value && value <= high;
-    filterTable((index) => brushes.every(({ positions, ranges }) => ranges.some(within(positions[index]))));
-  });
-}
-
-// One figure holds all panels, because a browser allows only a few WebGL canvases.
-function drawParameters(charts, texts) {
+function drawParameters(charts) {
   const { parameters, scores } = charts;
   if (!parameters.length) return caption("parameters", "No parameter varies.");
   const fitting = Math.max(1, Math.floor(document.getElementById("parameters").clientWidth / 280));
   const rows = Math.ceil(parameters.length / fitting);
   const columns = Math.ceil(parameters.length / rows);
-  const marks = scores.length * parameters.length;
+  const { indexes, note } = sampled(scores.length, Math.min(2000, 8000 / parameters.length));
   const layout = { height: 250 * rows, grid: { rows, columns, pattern: "independent", xgap: 0.08, ygap: 0.36 } };
   const traces = parameters.flatMap((parameter, index) => {
     const number = index ? index + 1 : "";
     const leftmost = index % columns === 0;
     const yaxis = metricAxis(charts, leftmost ? charts.metric.name : "");
-    layout[`xaxis${number}`] = axis(parameter.name, ticksOf(parameter));
+    layout[`xaxis${number}`] = axis(parameter.name, ticksOf(parameter.ticks));
     layout[`yaxis${number}`] = { ...yaxis, showticklabels: leftmost, ...(index ? { matches: "y" } : {}) };
     const spread = (point) => (parameter.stepped ? 0.3 * (((0.5 + point * 0.618) % 1) - 0.5) : 0);
-    const all = dots(parameter.positions.map((at, point) => at + spread(point)), scores, texts, marks);
+    const all = dots(charts, indexes, (point) => parameter.positions[point] + spread(point));
     const marker = { color: colour("best"), size: 11, line: { color: "white", width: 1.5 } };
     const best = { ...all, x: [all.x[0]], y: [scores[0]], marker };
     return [all, best].map((trace) => ({ ...trace, xaxis: `x${number}`, yaxis: `y${number}` }));
   });
-  caption("parameters", "The best is orange");
+  caption("parameters", `The best is orange.${note}`);
   return plot("parameters", traces, layout);
 }
 
-function drawCurves({ metric, curves: { coloured, grey, total } }) {
+function drawCurves({ metric, curves: { coloured, grey, total, log } }) {
   if (!total) return caption("curves", "None here: they need the launch folder, and a metric logged more than once.");
   const lineOf = ({ place, trial, points }, look) => ({
     mode: "lines",
@@ -144,15 +123,13 @@ function drawCurves({ metric, curves: { coloured, grey, total } }) {
   );
   const drawn = others.length + best.length;
   const sample = drawn < total ? `, among an even sample of ${drawn} of ${total.toLocaleString("en")}` : "";
-  caption("curves", `The best are in colour${sample}`);
-  const values = [...others, ...best].flatMap((line) => line.y).sort((a, b) => a - b);
-  const log = values[0] > 0 && values.at(-1) > 30 * values[0];
+  caption("curves", `The best are in colour${sample}.`);
   return plot("curves", [...others, ...best.reverse()], {
     height: 330,
     showlegend: true,
     legend: { tracegroupgap: 0 },
-    xaxis: axis("step"),
-    yaxis: axis(metric.name, log ? { type: "log", dtick: "D2", minorloglabels: "complete" } : {}),
+    xaxis: axis("times logged"),
+    yaxis: axis(metric.name, log ? { type: "log", minorloglabels: "complete" } : {}),
   });
 }
 
@@ -160,11 +137,10 @@ async function drawReport() {
   const { charts, tables } = JSON.parse(document.getElementById("data").textContent);
   const [filterTable] = tables.map(addTable);
   if (charts) {
-    const texts = hoverTexts(charts);
-    await drawProgress(charts, texts);
+    await drawProgress(charts);
     await drawImportance(charts);
-    await drawParallel(charts, filterTable);
-    await drawParameters(charts, texts);
+    drawParallel(charts, filterTable);
+    await drawParameters(charts);
     await drawCurves(charts);
   } else {
     document.querySelectorAll(".chart").forEach((section) => (section.hidden = true));

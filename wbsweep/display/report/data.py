@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from wbsweep.agent.points import flatten
-from wbsweep.display.report.axes import is_logarithmic, number_axis, parameter_axis
-from wbsweep.display.results import short_text
+from wbsweep.config.sweep import Sweep
+from wbsweep.display.report.axes import number_axis, parameter_axis, spans_decades
 from wbsweep.launch.diff import value_text
 from wbsweep.results.importance import importance, is_number
 from wbsweep.results.table import Ranking, Row
@@ -19,23 +19,21 @@ MOST_CHARTED = 16  # parameters; beyond that, the most important ones
 MOST_METRICS = 6
 
 
-def charts(ranking: Ranking, curves: Curves) -> dict[str, Any] | None:
+def charts(ranking: Ranking, sweep: Sweep, curves: Curves) -> dict[str, Any] | None:
     """The charts show the rows that have a place, which are the first rows of the first table."""
     placed = [row for row in ranking.rows if row.place]
     if ranking.metric is None or not placed:
         return None
     scores = [row.group.mean or 0.0 for row in placed]
     settings = {name: [row.params.get(name) for row in placed] for name in ranking.varied}
-    shares = {name: importance(values, scores) for name, values in settings.items()}
-    charted = sorted(settings, key=lambda name: -(shares[name] or 0))[:MOST_CHARTED]
+    shares = importance(settings, scores)
+    charted = sorted(settings, key=lambda name: -shares.get(name, 0))[:MOST_CHARTED]
+    distributions = {parameter.name: parameter.distribution for parameter in sweep.parameters}
     return {
-        "metric": {**number_axis(ranking.metric.name, scores), "log": is_logarithmic(scores)},
+        "metric": number_axis(ranking.metric.name, scores, spans_decades(scores)),
         "scores": scores,
-        "parameters": [parameter_axis(name, settings[name]) for name in charted],
-        "labels": [
-            [f"{name} = {short_text(row.params.get(name))[:60]}" for name in charted] for row in placed
-        ],
-        "importance": [[name, shares[name]] for name in charted if shares[name] is not None],
+        "parameters": [parameter_axis(name, settings[name], distributions.get(name)) for name in charted],
+        "importance": list(shares.items())[:MOST_CHARTED],
         "seconds": _finishing_times(ranking, placed),
         "curves": _curves(ranking, curves),
     }
@@ -49,7 +47,7 @@ def _finishing_times(ranking: Ranking, placed: list[Row]) -> list[float]:
 
 
 def _curves(ranking: Ranking, curves: Curves) -> dict[str, Any]:
-    drawn = [
+    drawn: list[dict[str, Any]] = [
         {"place": row.place, "trial": trial.id, "points": points}
         for row in ranking.rows
         for trial in row.group.trials
@@ -58,7 +56,8 @@ def _curves(ranking: Ranking, curves: Curves) -> dict[str, Any]:
     coloured = [curve for curve in drawn if curve["place"] in range(1, COLOURED_CURVES + 1)]
     others = [curve for curve in drawn if curve["place"] not in range(1, COLOURED_CURVES + 1)]
     grey = others[:: math.ceil(len(others) / GREY_CURVES) or 1]
-    return {"coloured": coloured, "grey": grey, "total": len(drawn)}
+    log = spans_decades([value for curve in (*coloured, *grey) for _, value in curve["points"]])
+    return {"coloured": coloured, "grey": grey, "total": len(drawn), "log": log}
 
 
 def tables(ranking: Ranking) -> list[dict[str, Any]]:

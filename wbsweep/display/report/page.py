@@ -26,7 +26,7 @@ def render_report(record: Record, results: Results, curves: Curves) -> str:
     from plotly.offline import get_plotlyjs
 
     ranking = rank_launches([results])
-    data = msgspec.json.encode({"charts": charts(ranking, curves), "tables": tables(ranking)})
+    data = msgspec.json.encode({"charts": charts(ranking, results.sweep, curves), "tables": tables(ranking)})
     subtitle = [
         record.id,
         f"{results.sweep.method} search",
@@ -46,7 +46,7 @@ def render_report(record: Record, results: Results, curves: Curves) -> str:
         data=data.decode().replace("<", "\\u003c"),  # so that nothing in it can end its script element
         style=_asset("page.css"),
         plotly=get_plotlyjs(),
-        scripts="\n".join(map(_asset, ["table.js", "plot.js", "charts.js"])),
+        scripts="\n".join(map(_asset, ["table.js", "plot.js", "parallel.js", "charts.js"])),
     )
 
 

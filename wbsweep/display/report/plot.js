@@ -1,21 +1,17 @@
 // What all charts share.
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-const HAS_WEBGL = document.createElement("canvas").getContext("webgl") !== null;
 
 // Plotly reads tags in its labels, and users' text must stay text.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-
-// SVG is sharper, but slow beyond a few thousand marks.
-const scatterType = (marks) => (marks > 4000 && HAS_WEBGL ? "scattergl" : "scatter");
 
 function axis(title, more = {}) {
   const look = { gridcolor: "#eef0f4", linecolor: colour("line"), showline: true, zeroline: false };
   return { ...look, title: { text: plain(title), standoff: 8 }, automargin: true, exponentformat: "e", ...more };
 }
 
-function ticksOf({ ticks }) {
-  return ticks ? { tickvals: ticks.map(([at]) => at), ticktext: ticks.map(([, text]) => plain(text)) } : {};
+function ticksOf(ticks) {
+  return { tickvals: ticks.map(([at]) => at), ticktext: ticks.map(([, text]) => plain(text)) };
 }
 
 function caption(id, text) {
