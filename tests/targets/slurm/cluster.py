@@ -1,0 +1,50 @@
+"""The test bed's cluster, as its administrator sees it."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from tests.support.services import required
+from tests.targets.bed import read_processes
+
+
+class Cluster:
+    def __init__(self):
+        self.conf = required("WBSWEEP_TEST_SLURM_CONF")
+
+    def run(self, *argv):
+        env = {"PATH": "/usr/bin:/bin", "SLURM_CONF": self.conf}
+        return subprocess.run(
+            argv, env=env, cwd="/", check=True, capture_output=True, text=True
+        ).stdout.strip()
+
+    def jobs(self, launch, states="PENDING,RUNNING,COMPLETING"):
+        """The state of each of the launch's tasks, by its id."""
+        rows = map(str.split, self.run("squeue", "-hr", "-t", states, "-o", "%i %T %j").splitlines())
+        return {id: state for id, state, name, *_ in rows if name.startswith(launch)}
+
+    def field(self, task, name):
+        return self.run("squeue", "-h", "-t", "all", "-j", task, "-O", f"{name}:100")
+
+    def kept_of_jobs(self):
+        """The scripts and environments of all jobs, which Slurm keeps in files."""
+        texts = []
+        for path in Path(self.conf).parent.glob("state/hash.*/job.*/*"):
+            with contextlib.suppress(OSError):
+                texts.append(path.read_bytes().decode(errors="replace"))
+        return "\n".join(texts)
+
+    def kill_processes(self, task):
+        array, _, number = task.partition("_")
+        marks = (
+            f" SLURM_ARRAY_JOB_ID={array} ",
+            f" SLURM_ARRAY_TASK_ID={number} ",
+            f" SLURM_CONF={self.conf} ",
+        )
+        pids = [pid for pid, text in read_processes("environ").items() if all(m in f" {text}" for m in marks)]
+        for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none sees another die
+            for pid in pids:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)

@@ -1,0 +1,202 @@
+"""The Slurm target."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from shlex import join, quote
+
+import msgspec
+
+from wbsweep.agent.layout import LaunchPaths
+from wbsweep.config.settings import Settings
+from wbsweep.errors import WbsweepError
+from wbsweep.store.files import write_atomically
+from wbsweep.store.mirror import Mirror, SharedDisk
+from wbsweep.targets.base import Batch, Finding, Job, JobState, Needs, Placement, Target
+from wbsweep.targets.secret_files import as_shell_exports
+from wbsweep.targets.shell import ShellError
+from wbsweep.targets.shell_mirror import ShellMirror
+from wbsweep.targets.slurm import script
+from wbsweep.targets.slurm.arrays import Array, batch_of
+from wbsweep.targets.slurm.containers import wants_container
+from wbsweep.targets.slurm.doctor import examine_node
+from wbsweep.targets.slurm.login import login_shell, run_slurm, withheld_variables
+from wbsweep.targets.slurm.plan import Plan, Planner
+from wbsweep.targets.slurm.refusals import explain
+from wbsweep.targets.slurm.site import COUNT_JOBS, SECRETS_DIR
+from wbsweep.targets.slurm.states import Queue, Submission
+
+
+class SlurmTarget(Target):
+    has_queue = True
+    _plan: Plan  # from `check`
+
+    def __init__(self, settings: Settings, repository: Path, launch: str) -> None:
+        super().__init__(settings, repository, launch)
+        self._shell = login_shell(settings)
+        self._opened = time.monotonic()
+
+    @property
+    def poll_s(self) -> float:  # type: ignore[override]
+        """Everyone shares Slurm's controller, so a long wait asks it rarely."""
+        return min(max((time.monotonic() - self._opened) / 30, 0.5), 30)
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        if not self.settings.slurm.host:
+            return SharedDisk(self.runs_dir)
+        return ShellMirror(self._shell, self.runs_dir, self.settings.slurm.runs_dir.removeprefix("~/"))
+
+    def check(self, needs: Needs) -> Placement:
+        self._plan = Planner(self._shell, self.settings, self.repository, self.launch, needs).plan()
+        if self.settings.slurm.host:  # which spares asking again, and lets a dry run do without the host
+            self.mirror = ShellMirror(self._shell, self.runs_dir, self._plan.runs_root)
+        return self._plan.placement
+
+    def pinned_image(self) -> str | None:
+        return self.settings.image if wants_container(self.settings) else None
+
+    def provision(self) -> Iterator[str]:
+        container = self._plan.container
+        if container and container.can_convert and not container.is_file:
+            yield f"Converting {self.settings.image} for {container.runtime}."
+            try:
+                run_slurm(self._shell, container.conversion())
+            except ShellError as error:
+                raise WbsweepError(
+                    f"Could not convert {self.settings.image}: {error.said}",
+                    "Check its name and your login to its registry, or name a converted file in --image.",
+                ) from None
+
+    def render(self, batch: Batch) -> list[str]:
+        arrays = self._plan.arrays(len(batch.jobs), self._plan.site.queued, bool(batch.after))
+        commands = [
+            script.sbatch(self._plan, self.launch, batch, array, "PREVIOUS" if array.offset else None)
+            for array in arrays
+        ]
+        submitted = sum(array.size for array in arrays)
+        return [
+            *commands,
+            script.job_script(self._plan, self.launch, batch, submitted, bool(self._variables(batch))),
+        ]
+
+    def submit(self, batch: Batch) -> Iterator[Sequence[Job]]:
+        queued = int(run_slurm(self._shell, COUNT_JOBS)) if self.settings.slurm.max_queued_jobs else 0
+        if not (arrays := self._plan.arrays(len(batch.jobs), queued, bool(batch.after))):
+            raise WbsweepError(f"You have {queued} jobs in Slurm by now, as many as `slurm.max_queued_jobs`.")
+        self._write_files(batch, sum(array.size for array in arrays))
+        id = None
+        try:
+            for array in arrays:
+                id = self._sbatch(batch, array, id)
+                yield [Job(batch.jobs[index], f"{id}_{index - array.offset}") for index in array.indexes]
+        finally:
+            if id is None:
+                with contextlib.suppress(WbsweepError):
+                    self.release([Job(name) for name in batch.jobs])
+        if batch.after:
+            self._follow(batch, batch.after, f"{id} {batch.name} {self.settings.num_machines}\n")
+
+    def states(self, jobs: Sequence[Job]) -> dict[str, JobState]:
+        try:
+            return self._queue(jobs).states(jobs)
+        except ShellError as error:
+            return {job.name: JobState("unknown", error.said) for job in jobs}
+
+    def cancel(self, jobs: Sequence[Job]) -> None:
+        # Marked first, so that none of them is submitted, or goes on in another, after the look at the queue.
+        self._mark_ended(jobs, "0 cancelled")
+        queue = self._queue(jobs)
+        if tasks := [task for job in jobs for task in queue.live(job.name)]:
+            # Those that wait go first, or they would start in the place of those that run.
+            ids = (task.id for task in sorted(tasks, key=lambda task: task.state != "PENDING"))
+            run_slurm(self._shell, f"echo {join(ids)} | xargs scancel --quiet")
+
+    def release(self, jobs: Sequence[Job]) -> None:
+        """Jobs remove their secrets themselves, unless the last was killed or never ran."""
+        self._mark_ended([job for job in jobs if not job.id], "0 not submitted")  # its sbatch may yet arrive
+        with contextlib.suppress(ShellError):
+            if batches := {batch_of(job.name) for job in jobs} - self._queue(jobs).live_batches:
+                run_slurm(self._shell, "rm -rf " + " ".join(map(self._secrets_folder, batches)))
+
+    def diagnose(self) -> Iterator[Finding]:
+        self.check(Needs(self.settings.num_machines, "local"))
+        site = self._plan.site
+        yield Finding("Slurm", True, f"{site.cluster}, version {site.version}, would accept these jobs")
+        yield from examine_node(self._shell, self._plan)
+
+    def _variables(self, batch: Batch) -> dict[str, str]:
+        return {**withheld_variables(self.settings), **batch.variables}
+
+    def _secrets_folder(self, batch: str) -> str:
+        """As a word of the shell."""
+        return f"{SECRETS_DIR}/{quote(f'{self.launch}.{batch}')}"
+
+    def _submission_file(self, batch: str) -> str:
+        return f"{LaunchPaths(self.launch).jobs}/{batch}.slurm.json"
+
+    def _write(self, files: dict[str, bytes]) -> None:
+        for path, content in files.items():
+            write_atomically(self.runs_dir / path, content)
+        self.mirror.push(list(files))
+
+    def _write_files(self, batch: Batch, submitted: int) -> None:
+        variables, site = self._variables(batch), self._plan.site
+        texts = script.files(self._plan, self.launch, batch, submitted, bool(variables))
+        made = msgspec.json.encode(Submission(site.cluster, site.user, time.time(), submitted))
+        self._write(
+            {self._submission_file(batch.name): made}
+            | {path: os.fsencode(text) for path, text in texts.items()}
+        )
+        if variables:
+            folder = self._secrets_folder(batch.name)
+            self._shell.run(
+                f"umask 077; mkdir -p {folder} && cat >{folder}/env",
+                lambda pipe: pipe.write(as_shell_exports(variables)),
+            )
+
+    def _sbatch(self, batch: Batch, array: Array, previous: str | None) -> str:
+        """The array's id."""
+        hidden = join(["WANDB_API_KEY", *self.settings.secrets, *batch.secrets])
+        command = script.sbatch(self._plan, self.launch, batch, array, previous)
+        try:
+            said = run_slurm(self._shell, f"unset {hidden}; {command} </dev/null")
+            if ids := re.findall(r"^(\d+)(?:;\S+)?$", said, re.MULTILINE):  # a site may add a greeting
+                return str(ids[-1])
+        except ShellError as error:
+            said = error.said
+        first = Job(batch.jobs[array.offset])
+        for task in self._queue([first]).tasks.get(first.name, []):  # only the reply was lost
+            return task.id.partition("_")[0]
+        raise WbsweepError(*explain(said))
+
+    def _follow(self, batch: Batch, smoke_test: Job, followers: str) -> None:
+        """Tell the smoke test's job what waits for it. If it has failed already, act in its place."""
+        self._write({f"{LaunchPaths(self.launch).jobs}/{smoke_test.name}.followers": followers.encode()})
+        if self.states([smoke_test])[smoke_test.name].failed:
+            jobs = [Job(name) for name in batch.jobs]
+            self.cancel(jobs)
+            self.release(jobs)
+
+    def _mark_ended(self, jobs: Sequence[Job], text: str) -> None:
+        if jobs:
+            names = join(job.name for job in jobs)
+            mark = f'for job in {names}; do [ -e "$job.end" ] || echo {text} >"$job.end"; done'
+            with contextlib.suppress(ShellError):  # a full disk must not keep jobs from being cancelled
+                self._shell.run(f"cd {quote(self.job_paths.jobs)} && {mark}")
+
+    def _queue(self, jobs: Sequence[Job]) -> Queue:
+        paths = {
+            batch: self.runs_dir / self._submission_file(batch)
+            for batch in {batch_of(job.name) for job in jobs}
+        }
+        submissions = {
+            batch: msgspec.json.decode(path.read_bytes(), type=Submission)
+            for batch, path in paths.items()
+            if path.exists()
+        }
+        return Queue(self._shell, self.launch, self.job_paths.jobs, submissions)
