@@ -178,3 +178,19 @@ def test_doctor_says_how_to_mend(project):
     shown = project.run("doctor", "--python", "/no/python", expect=1).stdout
     assert "Commit or stash" in shown
     assert "Mend the `python` setting" in shown
+
+
+def test_a_launch_can_be_stopped_and_resumed_from_a_branch_that_lacks_its_record(project, post):
+    project.grid([1], post.script(WAITS))
+    launch = project.launch("--detach")
+    post.wait_for("ran")
+    project.git("switch", "-c", "with-record")
+    project.commit()
+    project.git("switch", "main")
+    project.run("stop")
+    post.open()
+    project.run("resume", launch[:8])
+    assert project.git("status", "--porcelain") == ""
+    project.git("switch", "with-record")
+    assert project.status()["outcome"] == "done"
+    assert len(project.json("history", launch)["batches"]) == 2

@@ -18,6 +18,7 @@ class LaunchPaths:
         self.trials = f"{root}/trials"
         self.scratch = f"{root}/scratch"  # only what can be made again
         self.manifest = f"{root}/launch.json"
+        self.record = f"{root}/{root.rpartition('/')[2]}.yaml"  # a copy that git cannot take away
         self.cleaned = f"{root}/cleaned"  # it no longer needs its snapshot
         self.patch = f"{root}/uncommitted.patch"
 

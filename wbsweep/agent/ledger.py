@@ -135,6 +135,7 @@ class Ledger:
         self.import_seconds: dict[str, float] = {}  # of the script's libraries
         self.stopping: set[str] = set()  # job names
         self.draining: set[str] = set()
+        self.replaced: set[str] = set()  # by `resume`, so how they ended no longer matters
         self.doubled: dict[str, str] = {}  # a run that was not started -> the trial that has its point
         self.revision = 0  # grows with each event that can make a trial pending
 
@@ -237,6 +238,9 @@ class Ledger:
 
     def _on_stop(self, jobs: list[str], drain: bool = False, **_: Any) -> None:
         (self.draining if drain else self.stopping).update(jobs)
+
+    def _on_replaced(self, jobs: list[str], **_: Any) -> None:
+        self.replaced.update(jobs)
 
     def _on_ended(self, job: str, reason: Reason, detail: str, failed: bool, **_: Any) -> None:
         self.ended_jobs.setdefault(job, JobEnd(reason, detail, failed))

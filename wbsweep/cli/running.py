@@ -78,7 +78,7 @@ def carry_out(
         if wait:
             return wait_for(launch, screen)
     except KeyboardInterrupt:
-        if launch.history.record_path(launch.id).exists():
+        if launch.record_copy.exists():
             # Days of a cluster's work should not end by a slip of the hand.
             for step in stop(launch) if ours_to_stop and _is_here(launch) else ():
                 screen.say(step)

@@ -39,6 +39,7 @@ def execute(prepared: Prepared) -> Iterator[str]:
     folder.write({**patch, folder.paths.manifest: msgspec.json.encode(launch.manifest)})
     policy = {"format": FORMAT_VERSION, "retries": settings.retries, "max_restarts": settings.max_restarts}
     folder.order([{"event": "launch", **policy}, *reuse_events(prepared.reused), *prepared.plan])
+    launch.update()
     launch.history.add(launch.record, list(swept(launch.sweep)), fixed_values(launch.sweep))
     note_made_here(launch)
     yield f"Recorded {launch.id}."

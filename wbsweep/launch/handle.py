@@ -13,7 +13,9 @@ from wbsweep.config.sweep_file import apply_settings, parse_sweep
 from wbsweep.errors import Refusal
 from wbsweep.history.folder import History
 from wbsweep.history.record import BatchRecord, Record
+from wbsweep.history.record_file import encode_record, read_record
 from wbsweep.history.results_file import Environment
+from wbsweep.store.files import write_atomically
 from wbsweep.store.folder import LaunchFolder
 from wbsweep.store.manifest import Manifest
 from wbsweep.targets import open_target
@@ -27,6 +29,7 @@ class Launch:
         self.record = record
         self.id = record.id
         self.wandb_key = "default"  # a key that was given by its value is in no record
+        self._record_content = b""
         self._targets: dict[str, Target] = {}
 
     @cached_property
@@ -71,14 +74,33 @@ class Launch:
     def refresh(self) -> Ledger:
         return self.folder.refresh(job for batch in self.record.batches for job in batch.jobs)
 
+    @property
+    def record_copy(self) -> Path:
+        """It counts over the history's, which a switch of branch may remove or set back."""
+        return self.folder.runs_dir / self.folder.paths.record
+
+    @property
+    def is_in_history(self) -> bool:
+        return self.history.record_path(self.id).exists()
+
     def reload(self) -> None:
         """Another command may have added jobs."""
-        self.record = self.history.read(self.id)
+        path = self.record_copy if self.record_copy.exists() else self.history.record_path(self.id)
+        if (content := path.read_bytes()) != self._record_content:
+            self.record, self._record_content = read_record(path), content
 
     def update(self, **changes: Any) -> None:
-        """Only under the folder's lock."""
+        """Only under the folder's lock, or before anybody knows of the launch."""
         self.record = replace(self.record, **changes)
-        self.history.update(self.record)
+        self._record_content = encode_record(self.record)
+        write_atomically(self.record_copy, self._record_content)
+        self.update_history()
+
+    def update_history(self) -> None:
+        """Not on a branch that lacks the record: a new file there would block the way back."""
+        path = self.history.record_path(self.id)
+        if self._record_content and self.is_in_history and path.read_bytes() != self._record_content:
+            write_atomically(path, self._record_content)
 
     def keep_batch(self, batch: BatchRecord) -> None:
         others = (each for each in self.record.batches if each.name != batch.name)

@@ -22,7 +22,7 @@ _HEAD = """\
 # One job of the launch {launch}. Its argument is the job's name.
 set -e
 launch={root}
-source_dir=${{WBSWEEP_SOURCE:-$launch/code}}
+source_dir=${{WBSWEEP_SOURCE:-}}
 
 run_agent() {{
   for python in {pythons}; do
@@ -36,6 +36,7 @@ run_agent() {{
 """
 _FETCH = """
 export WBSWEEP_JOB={launch}/"$1"
+source_dir=$launch/code
 
 fetch_code() {{
 {fetch}

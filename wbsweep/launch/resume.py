@@ -64,6 +64,9 @@ def resume(
             yield f"{work:,} trial{'s' * (work != 1)} to run."
         if count:
             yield from _submit_more(launch, plan)
+            launch.folder.order(
+                [{"event": "replaced", "jobs": [job.name for job in found.jobs if not job.active]}]
+            )
         elif live:
             host_controller(launch, plan)
 

@@ -8,15 +8,14 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from wbsweep.agent.cause import last_lines
 from wbsweep.agent.journal import FolderReader
 from wbsweep.agent.ledger import STATES, State
 from wbsweep.agent.points import point_id
 from wbsweep.config.space import points
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.job_states import JobStatus, job_states
-from wbsweep.launch.review import keep_results
-from wbsweep.launch.variables import masker
+from wbsweep.launch.review import final_summary, keep_results
+from wbsweep.launch.troubles import Trouble, troubles_of
 from wbsweep.launch.wandb_runs import trials_on_server
 from wbsweep.results.ranking import Group, best
 from wbsweep.results.trials import reduced, trials_in
@@ -24,15 +23,6 @@ from wbsweep.store.trial import Trial
 
 _SLOW_IMPORT_S = 0.1
 _LARGE_SHARE = 0.25
-
-
-@dataclass(frozen=True)
-class Trouble:
-    """A job, or the controller, that gave up or died."""
-
-    where: str
-    message: str
-    lines: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -86,25 +76,20 @@ class Survey:
 
     @cached_property
     def troubles(self) -> list[Trouble]:
-        """Those that a later batch has made up for are left out."""
-        ledger, batches = self.launch.folder.ledger, self.launch.record.batches
-        latest = [job for job in self.jobs if self.unfinished or self.active or job.name in batches[-1].jobs]
-        if not self.active:
-            latest = [job for job in latest if job.name in batches[-1].jobs]
-        found = [trouble for job in latest if (trouble := self._trouble_of(job))]
-        return found + (
-            [Trouble("the controller", ledger.controller_trouble)] if ledger.controller_trouble else []
-        )
+        return list(troubles_of(self.launch, self.jobs))
 
     @property
     def was_stopped(self) -> bool:
-        ledger, batches = self.launch.folder.ledger, self.launch.record.batches
-        return bool(batches) and (ledger.stopping | ledger.draining).issuperset(batches[-1].jobs)
+        ledger = self.launch.folder.ledger
+        return bool((ledger.stopping | ledger.draining) - ledger.replaced)
 
     @property
     def outcome(self) -> str:
         if self.active:
             return "running"
+        if not self.launch.has_folder:
+            summary = final_summary(self.launch)
+            return summary.outcome if summary else "unknown"
         if self.was_stopped and (self.unfinished or self.launch.record.trials is None):
             return "stopped"
         if self.counts["failed"] or (self.troubles and (self.unfinished or not self.counts["done"])):
@@ -122,26 +107,6 @@ class Survey:
             or (self.outcome == "incomplete" and not is_rationed)
         )
 
-    def _trouble_of(self, job: JobStatus) -> Trouble | None:
-        agent, where = job.agent, f"job {job.name}"
-        if agent and agent.trouble:
-            return Trouble(f"{where} on {agent.host}", agent.trouble)
-        if (
-            job.state.phase != "ended"
-            or job.name in self.launch.folder.ledger.stopping
-            or (agent and agent.left)
-        ):
-            return None
-        if agent:
-            return Trouble(f"{where} on {agent.host}", f"It died. {job.state.detail}".strip())
-        lines = last_lines(str(job.target.logs(job.job)))[-10:]
-        if not (lines or job.state.failed):
-            return None  # it was cancelled while it waited
-        hide = masker(self.launch.settings, None).text
-        return Trouble(
-            where, f"It ended before its agent started. {job.state.detail}".strip(), tuple(map(hide, lines))
-        )
-
 
 def survey(launch: Launch, locked: bool = False) -> Survey:
     jobs = job_states(launch, locked) if launch.has_folder else []
@@ -151,8 +116,9 @@ def survey(launch: Launch, locked: bool = False) -> Survey:
 def surveyed(launch: Launch, jobs: list[JobStatus]) -> Survey:
     """From states that were just asked for. The results of a launch that has ended go into the history."""
     found = Survey(launch, _trials(launch, launch.settings.reduce), jobs)
-    if launch.has_folder and not found.active:
+    if launch.has_folder and not found.active and launch.is_in_history:
         with contextlib.suppress(OSError):  # reading must work on a read-only or full disk
+            launch.update_history()
             keep_results(launch.history, launch, found.trials, found.outcome)
     return found
 
