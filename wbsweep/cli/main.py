@@ -44,11 +44,10 @@ def main() -> int:
         import argcomplete
 
         argcomplete.autocomplete(_parser(set(COMMANDS).intersection(os.environ["COMP_LINE"].split()), True))
-    words = sys.argv[1:] or ["--help"]
+    words = sys.argv[1:]
     debug = "--debug" in words
     try:
-        words = _with_command([word for word in words if word != "--debug"])
-        args = _parser(words[:1]).parse_args(words)
+        args = parse([word for word in words if word != "--debug"])
         status: int = args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -66,6 +65,17 @@ def main() -> int:
         print(f"wbsweep: {message}", file=sys.stderr)
         return error.exit_status if isinstance(error, WbsweepError) else 1
     return status
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    words = _with_command(words)
+    args, unknown = _parser(words[:1]).parse_known_args(words)
+    if unknown:
+        flag = unknown[0].partition("=")[0]
+        near = difflib.get_close_matches(flag, args.flags, n=1)
+        mend = f"Did you mean {near[0]}?" if near else f"`wbsweep {words[0]} --help` lists what it takes."
+        raise Refusal(f"`{words[0]}` does not take {flag}.", mend)
+    return args
 
 
 def _with_command(words: list[str]) -> list[str]:
@@ -96,7 +106,7 @@ def _parser(loaded: Collection[str], completing: bool = False) -> argparse.Argum
         if name in loaded:
             module = import_module(f"wbsweep.cli.{name}")
             module.add_arguments(command)
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=module.run, flags=list(command._option_string_actions))
             named = "".join(
                 f" {action.metavar or action.dest}" for action in command._get_positional_actions()
             )

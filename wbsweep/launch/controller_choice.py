@@ -1,13 +1,12 @@
 """Who picks the trials and where they log: two separate choices."""
 
-import os
 from dataclasses import dataclass
 from typing import Literal
 
 from wbsweep.config.settings import Settings
 from wbsweep.config.sweep import Sweep
 from wbsweep.config.sweep_file import needs_local_controller
-from wbsweep.controllers.wandb.account import Account, find_account
+from wbsweep.controllers.wandb.account import Account, find_account, wandb_setting
 from wbsweep.errors import Refusal
 
 _NEED_OUR_AGENT = ("retries", "trial_timeout", "preload", "smoke_test", "run_name", "max_failures")
@@ -23,7 +22,8 @@ class Choice:
 
 def choose(settings: Settings, sweep: Sweep, own_points: str | None) -> Choice:
     """`own_points` names the flag by which the launch runs only some of its sweep's points."""
-    offline = settings.offline or {**os.environ, **settings.env}.get("WANDB_MODE") in ("offline", "disabled")
+    mode = settings.env.get("WANDB_MODE") or wandb_setting("mode")
+    offline = settings.offline or mode in ("offline", "disabled")
     account = None if offline else find_account(settings.wandb_key)
     obstacle = _obstacle_to_wandb(settings, sweep, own_points, offline, account)
     if obstacle and (settings.controller == "wandb" or settings.agent == "stock"):
