@@ -1,4 +1,4 @@
-"""The long forms: `pytest tests/faults --faults 50 --fault-seed 7 --agents 32 --trials 10000 --timeout 0`."""
+"""Sizes that the command line can raise (see tests/testbed/README.md), and a disk that is quick to fill."""
 
 import subprocess
 import tempfile

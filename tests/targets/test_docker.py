@@ -16,7 +16,6 @@ import pytest
 from tests.support.project import wait_for
 from tests.support.registry import Registry
 from tests.support.services import required, required_program
-from tests.support.wandb_fixtures import WANDB_TRAIN
 from tests.targets.bed import open_bed
 from wbsweep.config.sections.docker import DockerSettings
 from wbsweep.config.settings import Settings
@@ -26,6 +25,7 @@ from wbsweep.targets import gpus, open_target
 from wbsweep.targets.base import Batch, Job, Placement
 from wbsweep.targets.docker.container import Container
 
+OUR_REPOSITORY = Path(__file__).parents[2]
 FILES = "-s", "sweep.yaml", "-d", "train.yaml"
 
 LOOK_AROUND = """
@@ -111,16 +111,21 @@ def test_a_trial_runs_as_its_user_with_a_home_its_links_and_its_mounts(bed, proj
 
 
 @pytest.mark.parametrize("controller", ["local", "wandb"])
-def test_an_unmodified_wandb_script_runs_in_containers(bed, project, wandb_server, controller):
-    project.grid([2, 3], script=WANDB_TRAIN)
-    env = wandb_server.env if controller == "wandb" else {}
-    bed.write_defaults(env={name: os.environ[name] for name in os.environ if name.startswith("WANDB__STATS")})
+def test_the_example_runs_each_point_once_in_containers(bed, project, wandb_server, monkeypatch, controller):
+    for name, value in (wandb_server.env if controller == "wandb" else {}).items():
+        monkeypatch.setenv(name, value)
+    shutil.copytree(OUR_REPOSITORY / "examples", project.root / "examples")
+    project.commit({"sweep.yaml": (OUR_REPOSITORY / "configurations/sweep.yaml").read_text()})
 
-    image = required("WBSWEEP_TEST_WANDB_IMAGE")
-    project.launch("-d", "train.yaml", "--image", image, "--num-machines", 2, env=env)
+    project.run(*FILES, "--image", required("WBSWEEP_TEST_WANDB_IMAGE"), "--num-machines", 2)
 
-    assert metrics(project) == [4, 9]
-    assert sorted(run.summary["loss"] for run in wandb_server.runs.values()) == ([4, 9] if env else [])
+    trials = project.status()["trials"]
+    assert len({json.dumps(trial["params"], sort_keys=True) for trial in trials}) == len(trials)
+    assert len(trials) == project.json("check", "-s", "sweep.yaml")["trials"]
+    assert {(trial["state"], trial["attempts"]) for trial in trials} == {("done", 1)}
+    logged = sorted(run.summary["val_loss"] for run in wandb_server.runs.values())
+    assert logged == (metrics(project) if controller == "wandb" else [])
+    assert min(metrics(project)) < max(metrics(project))
 
 
 def test_limits_hold_and_running_out_of_memory_is_the_reason_even_when_detached(bed, project):
@@ -172,7 +177,7 @@ def test_a_missing_image_is_pulled_and_pinned_by_its_digest(bed, project):
 
 
 def test_the_image_is_built_from_docker_cfg_and_follows_its_edits(bed, project, tag):
-    shutil.copytree(Path(__file__).parents[2] / "docker_cfg", project.root / "docker_cfg")
+    shutil.copytree(OUR_REPOSITORY / "docker_cfg", project.root / "docker_cfg")
     dockerfile = (project.root / "docker_cfg/Dockerfile").read_text() + f"LABEL {tag}=1\n"
     project.grid([1], script=SHOW_VERSION)
     base = {"BASE_IMAGE": required("WBSWEEP_TEST_WANDB_IMAGE")}

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 
 from wbsweep.config.settings import Settings
 from wbsweep.errors import Refusal
+from wbsweep.targets.base import Finding
 from wbsweep.targets.nvml import Gpu, visible_gpus
 
 _USE_THE_CPU = "pass --num-gpus 0 to run on the CPU."
@@ -82,6 +83,18 @@ def reserve(settings: Settings, count: int) -> Reservation:
     raise _too_few(gpus, len(locks), count, settings)
 
 
+def diagnose(settings: Settings) -> Finding:
+    try:
+        count, notes = available(settings, settings.num_machines, dry_run=False)
+    except Refusal as refusal:
+        return Finding("GPUs", False, refusal.cause, refusal.mend)
+    return Finding("GPUs", True, " ".join(notes) or f"{count} for each job")
+
+
+def trials_on_one_gpu(share: float) -> int:
+    return math.floor(1 / share + 0.02)  # 0.334 is meant as a third
+
+
 def lock_file(device: str) -> str:
     # Not under TMPDIR, which differs from user to user.
     return f"/tmp/wbsweep-{device}.lock"
@@ -93,7 +106,7 @@ def _wanted(settings: Settings) -> int:
     trials = settings.parallel or 1
     if settings.gpus_per_trial >= 1:
         return trials * math.ceil(settings.gpus_per_trial)
-    return math.ceil(trials / math.floor(1 / settings.gpus_per_trial))
+    return math.ceil(trials / trials_on_one_gpu(settings.gpus_per_trial))
 
 
 def _is_loaded(gpu: Gpu, settings: Settings) -> bool:

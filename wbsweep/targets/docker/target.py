@@ -1,27 +1,24 @@
 """The Docker target: one container for each job."""
 
 import math
-import os
 import re
 import secrets
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 from docker.errors import NotFound
 
 from wbsweep.errors import Refusal, WbsweepError
 from wbsweep.targets import gpus
 from wbsweep.targets.base import Batch, Finding, Job, JobState, Needs, Placement, Target
-from wbsweep.targets.docker import checks, images, mounts, starting
+from wbsweep.targets.docker import checks, images, mounts, starting, tracking
 from wbsweep.targets.docker.container import Container, User
 from wbsweep.targets.docker.engine import Engine, explained
 from wbsweep.targets.docker.note import Note
 from wbsweep.targets.nvml import visible_gpus
 
-LAUNCH_LABEL, JOB_LABEL, LAUNCHER_LABEL = "wbsweep.launch", "wbsweep.job", "wbsweep.launcher"
 _AGENTS_MARGIN_S = 10  # to record its trials' ends once their grace period is over
 
 
@@ -47,31 +44,21 @@ class DockerTarget(Target):
 
     @property
     def _builds(self) -> bool:
-        return bool(self.settings.docker.dockerfile) and not images.is_pinned(self.image)
+        return not images.is_pinned(self.image) and bool(self.settings.docker.dockerfile)
 
     def check(self, needs: Needs) -> Placement:
-        settings, image = self.settings, self.image
-        checks.check_settings(settings, self.repository)
-        if self._builds:
-            images.build_paths(settings.docker, self.repository)
-        num_gpus, gpu_notes = gpus.available(settings, needs.jobs, needs.dry_run)
-        notes = list(gpu_notes)
+        settings = self.settings
+        self._check_settings()
+        num_gpus, notes = gpus.available(settings, needs.jobs, needs.dry_run)
         if (settings.services.jupyter or settings.services.webhost) and settings.docker.network != "host":
-            notes.append("Set docker.network to host to reach the services from this machine.")
+            notes += ("Set docker.network to host to reach the services from this machine.",)
         try:
-            checks.check_engine(self.engine, settings.docker, num_gpus)
-            if self._builds:
-                notes.append(f"{image} will be built from {settings.docker.dockerfile}.")
-            elif not images.find(self.engine, image):
-                images.check_pullable(image)
-                notes.append(f"{image} is not on this machine, and will be pulled.")
-            elif not needs.dry_run:
-                self._try_image(with_gpu=num_gpus > 0)
+            notes += self._check_engine_and_image(num_gpus, needs.dry_run)
         except Refusal as refusal:
             if not needs.dry_run:
                 raise
-            notes.append(refusal.cause)
-        return Placement(num_gpus, settings.python, settings.docker.setup, notes=tuple(notes))
+            notes += (refusal.cause,)
+        return Placement(num_gpus, settings.python, settings.docker.setup, notes=notes)
 
     def provision(self) -> Iterator[str]:
         if self._builds:
@@ -114,19 +101,22 @@ class DockerTarget(Target):
             yield [Job(job, started[:12])]
 
     def states(self, jobs: Sequence[Job]) -> dict[str, JobState]:
+        notes = {job: Note.of(self.job_paths, job.name) for job in jobs}
         try:
-            listed = self._listed()
+            listed = tracking.containers_by_job(self.engine, self.launch)
         except WbsweepError as error:
-            unknown = JobState("unknown", error.cause)
-            return {job.name: Note.of(self.job_paths, job.name).end or unknown for job in jobs}
-        return {job.name: self._state(job, listed.get(job.name)) for job in jobs}
+            return {job.name: note.end or JobState("unknown", error.cause) for job, note in notes.items()}
+        return {
+            job.name: tracking.job_state(job, listed.get(job.name), note, self.engine)
+            for job, note in notes.items()
+        }
 
     def cancel(self, jobs: Sequence[Job]) -> None:
-        def stop(container: dict[str, Any]) -> None:
+        def stop(container: tracking.Listed) -> None:
             with explained("stop a container"), suppress(NotFound):
                 self.engine.api.stop(container["Id"], timeout=self._stop_timeout)
 
-        listed = self._listed()
+        listed = tracking.containers_by_job(self.engine, self.launch)
         with ThreadPoolExecutor(len(jobs) or 1) as pool:
             list(pool.map(stop, [listed[job.name] for job in jobs if job.name in listed]))
 
@@ -134,34 +124,43 @@ class DockerTarget(Target):
         """Containers remove themselves, but for those whose launcher died before it could start them."""
         names = {job.name for job in jobs}
         with suppress(Refusal):  # no engine, and so nothing to be done
-            for name, container in self._listed().items():
-                if name in names or _is_abandoned(container):
+            for name, container in tracking.containers_by_job(self.engine, self.launch).items():
+                if name in names or tracking.is_abandoned(container):
                     with explained("remove a container"):
                         starting.remove(self.engine, container["Id"])
 
     def diagnose(self) -> Iterator[Finding]:
+        yield gpus.diagnose(self.settings)
         subject = "Docker"
         try:
             yield Finding(subject, True, f"version {self.engine.version['Version']} at {self.engine.address}")
-            subject = "Docker settings"
-            checks.check_settings(self.settings, self.repository)
-            subject = "GPUs"
-            num_gpus, notes = gpus.available(self.settings, self.settings.num_machines, dry_run=False)
-            yield Finding(subject, True, " ".join([f"{num_gpus} for each job.", *notes]))
-            subject = "image"
-            notes = self.check(Needs(self.settings.num_machines, "local")).notes[len(notes) :]
+            subject = "containers"
+            self._check_settings()
+            num_gpus, _ = gpus.available(self.settings, 1, dry_run=True)
+            notes = self._check_engine_and_image(num_gpus, dry_run=False)
             yield Finding(subject, True, " ".join(notes) or f"{self.image} starts")
         except WbsweepError as error:
             yield Finding(subject, False, error.cause, error.mend)
 
+    def _check_settings(self) -> None:
+        checks.check_settings(self.settings, self.repository)
+        if self._builds:
+            images.build_paths(self.settings.docker, self.repository)
+
+    def _check_engine_and_image(self, num_gpus: int, dry_run: bool) -> tuple[str, ...]:
+        checks.check_engine(self.engine, self.settings.docker, num_gpus)
+        if self._builds:
+            return (f"{self.image} will be built from {self.settings.docker.dockerfile}.",)
+        if not images.find(self.engine, self.image):
+            images.check_pullable(self.image)
+            return (f"{self.image} is not on this machine, and will be pulled.",)
+        if not dry_run:
+            self._try_image(with_gpu=num_gpus > 0)
+        return ()
+
     @property
     def _stop_timeout(self) -> int:
         return math.ceil(self.settings.grace) + _AGENTS_MARGIN_S
-
-    def _labels(self, job: str, live: bool) -> dict[str, str]:
-        return {LAUNCH_LABEL: self.launch, JOB_LABEL: job} | (
-            {LAUNCHER_LABEL: str(os.getpid())} if live else {}
-        )
 
     def _name(self, job: str) -> str:
         return re.sub(r"[^A-Za-z0-9_.-]", "-", f"wbsweep-{self.launch}-{job}")
@@ -185,7 +184,7 @@ class DockerTarget(Target):
             command=("sh", starting.START_SCRIPT, *outlives, *batch.command(job)),
             settings=self.settings.docker,
             security=security,
-            labels=self._labels(job, live),
+            labels=tracking.labels(self.launch, job, live),
             env=env,
             mounts=mounts.distinct(
                 [
@@ -205,41 +204,12 @@ class DockerTarget(Target):
         devices = tuple(gpu.uuid for gpu in visible_gpus()[:1]) if with_gpu else ()
         docker, security = self.settings.docker, self.engine.security
         probe = Container(
-            self._name(job), self.image, (), docker, security, self._labels(job, True), gpus=devices
+            self._name(job),
+            self.image,
+            (),
+            docker,
+            security,
+            tracking.labels(self.launch, job, live=True),
+            gpus=devices,
         )
         checks.try_image(self.engine, self.settings, probe)
-
-    def _listed(self) -> dict[str, dict[str, Any]]:
-        """This launch's containers, by job."""
-        with explained("list containers"):
-            found = self.engine.api.containers(all=True, filters={"label": f"{LAUNCH_LABEL}={self.launch}"})
-        return {container["Labels"][JOB_LABEL]: container for container in found}
-
-    def _state(self, job: Job, container: dict[str, Any] | None) -> JobState:
-        note = Note.of(self.job_paths, job.name)
-        if container is None:
-            if end := note.end:
-                return end
-            if note.engine not in (None, self.engine.name):
-                return JobState("unknown", f"it runs on another engine, {note.engine}")
-            return JobState("ended", "its container is gone", failed=True) if job.id else JobState("absent")
-        if _is_abandoned(container):
-            return JobState("ended", "its launcher died before starting it", failed=True)
-        match container["State"]:
-            case "created":
-                return JobState("queued", "starting")
-            case "running" | "paused":
-                return JobState("running", container["Status"])
-            case "exited" | "removing" | "dead":
-                return note.end or JobState("ended", "its container was killed", failed=True)
-        return JobState("unknown", container["State"])
-
-
-def _is_abandoned(container: dict[str, Any]) -> bool:
-    if container["State"] != "created":
-        return False
-    try:
-        os.kill(int(container["Labels"][LAUNCHER_LABEL]), 0)
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False
