@@ -90,6 +90,12 @@ def test_launches_are_ranked_together_and_reused_trials_count_once(project):
     assert order(project, second, "--top", 1) == [({"x": 2}, 1)]
 
 
+def test_variants_can_be_pooled(project):
+    variants = {"small": {"width": 8}, "large": {"width": 64}}
+    finished(project, [trial({"x": x, "width": w}, x / w) for x in (1, 3) for w in (8, 64)], sweep={"variants": variants})
+    assert order(project, "--group-by", "variant") == [({"variant": "large"}, 2 / 64), ({"variant": "small"}, 2 / 8)]
+
+
 def test_what_cannot_be_ranked_is_refused_with_the_reason(project):
     trials = [trial({"x": 1}, 1, metrics={"acc": 0.5})]
     ours = finished(project, trials)

@@ -4,7 +4,7 @@ from datetime import date, datetime, time, timedelta
 from functools import partial
 from typing import get_args
 
-from wbsweep.cli.common import add_json, add_launch_name, whole_number, workspace
+from wbsweep.cli.common import add_defaults_file, add_json, complete_launch, whole_number, workspace
 from wbsweep.config.fields import Duration
 from wbsweep.config.settings import TargetName
 from wbsweep.display.console import emit_json, err, out
@@ -17,8 +17,9 @@ TABLE_ROWS = 40
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_launch_name(parser)
-    next(action for action in parser._actions if action.dest == "launch").help = "show this launch in full"
+    named = parser.add_argument("launch", nargs="?", metavar="ID", help="show this launch in full")
+    named.completer = complete_launch  # type: ignore[attr-defined]
+    add_defaults_file(parser, "the defaults file, if it moves the history folder")
     parser.add_argument("--name", help="only this sweep; * and ? are wildcards")
     parser.add_argument("--target", type=str.lower, choices=get_args(TargetName), help="only this target")
     when = "a date such as 2026-03-01, a date and time, or an age such as 7d"

@@ -7,7 +7,6 @@ from wbsweep.display.console import emit_json, out
 from wbsweep.display.report.page import render_report
 from wbsweep.launch.standings import results_of
 from wbsweep.launch.survey import curves_of
-from wbsweep.store.files import write_atomically
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,8 +24,9 @@ def run(args: argparse.Namespace) -> int:
     results = results_of(launch, args.reduce, chosen_metric(args))
     has_curves = results.sweep.metric == launch.sweep.metric  # they are kept for the sweep's own metric
     page = render_report(launch.record, results, curves_of(launch) if has_curves else {})
-    path = (args.output or Path()).resolve()
+    path = (args.output or Path()).absolute()
     path = path / f"{launch.id}.html" if path.is_dir() else path
-    write_atomically(path, page.encode(errors="replace"))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, "utf-8", "replace")
     emit_json({"launch": launch.id, "report": str(path)}) if args.json else out.say(str(path))
     return 0

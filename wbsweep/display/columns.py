@@ -29,11 +29,11 @@ def show_columns(
 
     def line(row: Sequence[str], style: str = "") -> Iterator[Segment]:
         owed = ""  # spaces are written only when something follows them
-        for text, width, (_, side) in zip(row, widths, headings, strict=True):
-            padding = " " * (width - cell_len(text))
+        for column, (text, (_, side)) in enumerate(zip(row, headings, strict=True)):
+            padding = " " * (widths[column] - cell_len(text))
             before, after = (padding, "") if side == "right" else ("", padding)
             owed += before
-            if text is row[-1] and len(text) > room >= _LEAST_ROOM:
+            if column == len(row) - 1 and len(text) > room >= _LEAST_ROOM:
                 parts = textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False)
                 text = f"\n{' ' * indent}".join(parts)
             if text:

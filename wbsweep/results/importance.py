@@ -5,6 +5,7 @@ not decide it, and it takes off what chance would explain. It does not see inter
 """
 
 import math
+import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -12,16 +13,19 @@ from statistics import fmean
 from typing import Any
 
 MOST_BINS = 10
+MOST_TRIALS = 2000  # a sample of this size gives the same shares, to a point or two
 
 
 def importance(settings: Mapping[str, Sequence[Any]], scores: Sequence[float]) -> dict[str, float]:
     """From each parameter's value, and the score, in each trial. Those with too few trials are left out."""
-    middle = (len(scores) - 1) / 2
-    places = [place - middle for place in _places(scores)]
-    bins = [(name, _bins(values)) for name, values in sorted(settings.items())]
+    sample = random.Random(0).sample(range(len(scores)), min(len(scores), MOST_TRIALS))
+    places = _places([scores[index] for index in sample])
+    centred = [place - (len(places) - 1) / 2 for place in places]
+    bins = [(name, _bins([values[index] for index in sample])) for name, values in settings.items()]
     # Where a search moved two parameters together, the one that is asked first gets the credit. So each
-    # is asked once before the other and once after it.
-    passes = [dict(_shares(order, places)) for order in (bins, bins[::-1])]
+    # is asked in every position, and as often before another as after it.
+    turns = (bins[start:] + bins[:start] for start in range(len(bins)))
+    passes = [dict(_shares(order, centred)) for turn in turns for order in (turn, turn[::-1])]
     known = {name: [shares[name] for shares in passes if name in shares] for name in settings}
     means = [(name, fmean(shares)) for name, shares in known.items() if shares]
     return dict(sorted(means, key=lambda pair: -pair[1]))

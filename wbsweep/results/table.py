@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from wbsweep.agent.macros import named_values
 from wbsweep.agent.points import Params, flatten, point_id
+from wbsweep.config.space import variant_of
 from wbsweep.config.sweep import Metric, Sweep
 from wbsweep.errors import Refusal
 from wbsweep.results.ranking import Group, group_of, merit, over_seeds, score, seeds_finished
@@ -127,7 +129,8 @@ def _pooled(launches: Sequence[Results], names: Sequence[str]) -> Iterator[tuple
     known: set[str] = set()
     for results in launches:
         for trial in results.trials:
-            values = {"launch": results.launch, **dict(flatten(trial.params))}
+            variant = {"variant": variant_of(results.sweep, trial.params)} if results.sweep.variants else {}
+            values = {"launch": results.launch, **variant, **named_values(trial.params)}
             known.update(values)
             if trial.origin not in listed or "launch" in names:
                 params = {name: values[name] for name in names if name in values}

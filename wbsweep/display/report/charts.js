@@ -15,8 +15,9 @@ function hoverText({ metric, scores, parameters }, index) {
 // A browser slows down beyond some thousand marks, so a large launch shows its best and an even sample.
 function sampled(count, most) {
   const best = Math.min(count, 50);
+  const scattered = (index) => (index * 0.75488) % 1; // a fixed step could keep time with a grid
   const stride = Math.ceil(count / most);
-  const indexes = [...Array(count).keys()].filter((index) => index < best || index % stride === 0);
+  const indexes = [...Array(count).keys()].filter((index) => index < best || scattered(index) < 1 / stride);
   return { indexes, note: stride > 1 ? ` The dots are the best ${best}, and one in ${stride} of the rest.` : "" };
 }
 
