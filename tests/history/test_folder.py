@@ -30,14 +30,17 @@ def history(tmp_path):
 def test_a_record_reads_back_exactly(history, text, number):
     batch = BatchRecord("a", START, "slurm", {"a-0": "12_0", "a-1": None}, (text,), {"setup": text})
     record = make_record(
-        id="aaaaaaaa_scan", sweep_text=text, settings={"env": {text: text}, "n": number}, batches=(batch,)
+        id="aaaaaaaa_scan",
+        sweep_text=text.replace("\r", ""),
+        settings={"env": {text: text}, "n": number},
+        batches=(batch,),
     )
     history.update(record)
     assert history.read(record.id) == record
 
 
 def test_the_sweep_file_stands_line_by_line_in_the_record(history):
-    record = add(history, sweep_text="method: grid  \n# größer 🚀\nparameters:\n  x: {value: 1}\n")
+    record = add(history, sweep_text="method: grid  \r\n# größer 🚀\r\nparameters:\n  x: {value: 1}\n")
     lines = history.record_path(record.id).read_text().splitlines()
     assert {"sweep_text: |", "  method: grid  ", "  # größer 🚀"} <= set(lines)
 

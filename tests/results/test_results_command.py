@@ -50,6 +50,14 @@ def test_seeds_are_grouped_and_a_clone_with_only_the_history_agrees(project, tmp
     assert clone.json("results", "--best", "--reduce", "best")["relaunch"] is None  # that would repeat x=2
 
 
+def test_a_sweep_that_wandb_ran_is_ranked_alike(project, wandb_server):
+    project.grid(xs=(3, 1e-05, 2))
+    project.launch(env=wandb_server.env)
+    assert project.json("history")[0]["controller"] == "wandb"
+    assert order(project) == [({"x": x}, x**2) for x in (1e-05, 2, 3)]
+    assert project.json("results", "--best")["command"][-1] == "--x=1e-05"
+
+
 def test_the_printed_commands_give_the_program_what_the_best_trial_got(project):
     script = """
     import json, os, sys, yaml
@@ -92,8 +100,15 @@ def test_launches_are_ranked_together_and_reused_trials_count_once(project):
 
 def test_variants_can_be_pooled(project):
     variants = {"small": {"width": 8}, "large": {"width": 64}}
-    finished(project, [trial({"x": x, "width": w}, x / w) for x in (1, 3) for w in (8, 64)], sweep={"variants": variants})
-    assert order(project, "--group-by", "variant") == [({"variant": "large"}, 2 / 64), ({"variant": "small"}, 2 / 8)]
+    finished(
+        project,
+        [trial({"x": x, "width": w}, x / w) for x in (1, 3) for w in (8, 64)],
+        sweep={"variants": variants},
+    )
+    assert order(project, "--group-by", "variant") == [
+        ({"variant": "large"}, 2 / 64),
+        ({"variant": "small"}, 2 / 8),
+    ]
 
 
 def test_what_cannot_be_ranked_is_refused_with_the_reason(project):

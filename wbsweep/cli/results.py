@@ -19,7 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_launch_name(parser, "launches", "*")
     add_ranking_flags(parser)
     for flags, help in (
-        (["--group-by", "--group_by"], "pool the trials that agree in these parameters, `launch` or `variant`"),
+        (
+            ["--group-by", "--group_by"],
+            "pool the trials that agree in these parameters, `launch` or `variant`",
+        ),
         (["--show"], "further metrics"),
     ):
         parser.add_argument(*flags, type=_names, action="extend", default=[], metavar="NAME,...", help=help)

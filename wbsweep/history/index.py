@@ -1,8 +1,11 @@
 """`sweep_history.txt`: one line for each launch, so that git can merge two of these files by union."""
 
+import contextlib
+import fcntl
 import json
 import keyword
 import math
+import os
 import re
 from collections.abc import Sequence
 from datetime import datetime, timezone
@@ -26,10 +29,11 @@ def index_line(record: Record, swept: Sequence[str], fixed: dict[str, Any]) -> s
 
 
 def append_line(path: Path, line: str) -> None:
-    with open(path, "a+b") as file:
-        file.seek(max(file.tell() - 1, 0))
+    with open(path, "a+b", buffering=0) as file:
+        with contextlib.suppress(OSError):  # without locks, the single write still keeps lines whole
+            fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
         left_open = file.read(1) not in (b"", b"\n")
-        # One write, so that launches at the same instant do not mix their lines.
         file.write(b"\n" * left_open + line.encode() + b"\n")
 
 

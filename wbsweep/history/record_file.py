@@ -40,12 +40,10 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 _Dumper.add_representer(tuple, _Dumper.represent_list)
 
 
-def to_yaml(data: Any) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
-
-
 def encode_record(record: Record) -> bytes:
-    return to_yaml(msgspec.to_builtins(record)).encode()
+    # A block cannot hold Windows line ends, and a sweep file means the same without them.
+    data = msgspec.to_builtins(record) | {"sweep_text": record.sweep_text.replace("\r\n", "\n")}
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30).encode()
 
 
 def read_record(path: Path) -> Record:

@@ -11,7 +11,7 @@ from wbsweep.config.space import seeded_parameters, trial_count
 from wbsweep.config.sweep import Parameter, Sweep
 from wbsweep.config.sweep_file import apply_settings, parse_sweep
 from wbsweep.history.record import Record
-from wbsweep.history.results_file import Environment as Environment
+from wbsweep.history.results_file import Environment
 from wbsweep.launch.diff import UNSET, Change, CodeChange, Diff
 from wbsweep.snapshot.repository import Commit, changes_between
 from wbsweep.store.code import Code
