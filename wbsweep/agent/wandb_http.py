@@ -157,6 +157,6 @@ def _is_exempt(url: SplitResult, no_proxy: str) -> bool:
             if ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False):
                 return True
         suffix = "." + entry.lstrip("*.")
-        if entry == "*" or f".{host}".endswith(suffix) or f".{host}:{url.port}".endswith(suffix):
+        if entry == "*" or f".{host}".endswith(suffix) or f".{url.netloc}".endswith(suffix):
             return True
     return False
