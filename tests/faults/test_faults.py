@@ -51,7 +51,12 @@ def test_after_random_faults_each_trial_is_done_once(
     project.grid(xs, script=TRAIN)
     runs_dir, turn = small_disk / "runs", project.root / "witness/turn"
     bed.write_defaults(
-        controller=controller, runs_dir=str(runs_dir), link=["witness"], num_machines=2, parallel=SLOTS // 2
+        controller=controller,
+        runs_dir=str(runs_dir),
+        link=["witness"],
+        num_machines=2,
+        parallel=SLOTS // 2,
+        retries=1,  # so that a killed trial starts again at once, beside whatever it left
     )
     saboteur = Saboteur(
         bed, small_disk, server, random.Random(f"{sizes['fault_seed']} {target} {controller}")
