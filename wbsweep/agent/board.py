@@ -42,9 +42,10 @@ class Board:
         self.ledger.refresh()
         # A target runs a job again only when its last run has ended.
         predecessors = [log for log in self.ledger.agents.values() if log.job == job]
+        reason = os.environ.get("WBSWEEP_LAST_RUN_ENDED_BY", "lost")  # from a target that knows more
         for log in predecessors:
             if log.alive:
-                self.record({"event": "gone", "agent": log.id, "reason": "lost"})
+                self.record({"event": "gone", "agent": log.id, "reason": reason})
         names = {log.id for log in predecessors}
         self._taken = {  # by this job, over all its restarts
             trial.id

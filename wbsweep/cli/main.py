@@ -3,6 +3,7 @@
 
 import argparse
 import difflib
+import errno
 import os
 import sys
 from collections.abc import Collection
@@ -58,13 +59,19 @@ def main() -> int:
     except Exception as error:
         if debug:
             raise
-        is_expected = isinstance(error, WbsweepError | OSError)
-        message = (
-            str(error) if is_expected else f"{error!r}\nThis is a fault of wbsweep's; --debug shows where."
-        )
-        print(f"wbsweep: {message}", file=sys.stderr)
+        print(f"wbsweep: {_message(error)}", file=sys.stderr)
         return error.exit_status if isinstance(error, WbsweepError) else 1
     return status
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, WbsweepError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        mend = "Make room there, or let yourself write to it, and run the command again."
+        is_disk = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
+        return ": ".join(map(str, filter(None, [error.filename, error.strerror]))) + f".\n{mend}" * is_disk
+    return f"{error!r}\nThis is a fault of wbsweep's; --debug shows where."
 
 
 def parse(words: list[str]) -> argparse.Namespace:

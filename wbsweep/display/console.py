@@ -1,15 +1,30 @@
 """Where output goes, and how numbers, times and points are written."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import msgspec
-from rich.console import Console
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.control import Control
+from rich.segment import Segment
 from rich.table import Column, Table
+from rich.text import Text
 
 from wbsweep.agent.points import Params, flatten
 from wbsweep.launch.diff import value_text
+
+
+class _Trimmed:
+    def __init__(self, renderable: RenderableType) -> None:
+        self._renderable = renderable
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        for line in console.render_lines(self._renderable, options, pad=False):
+            width = cell_len("".join(segment.text for segment in line).rstrip())
+            yield from Segment.adjust_line_length(line, width)
+            yield Segment.line()
 
 
 class Screen(Console):
@@ -18,6 +33,11 @@ class Screen(Console):
         super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
         if not self.is_terminal and "COLUMNS" not in self._environ:
             self.width = 200  # a pipe has no edge, and a wrapped line is hard to grep
+
+    def print(self, *objects: Any, **options: Any) -> None:
+        """Without the spaces that pad each row of a table to its width."""
+        is_text = all(isinstance(each, str | Text | Control) for each in objects)
+        super().print(*(objects if is_text else map(_Trimmed, objects)), **options)
 
     def say(self, text: str = "", style: str | None = None) -> None:
         """Left to the terminal to wrap, so that paths and commands can be copied whole."""

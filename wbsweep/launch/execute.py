@@ -24,6 +24,7 @@ def execute(prepared: Prepared) -> Iterator[str]:
     yield from target.provision()
     make_ignored_folder(folder.runs_dir)
     code = archive(launch.root, prepared.pin, folder.runs_dir, settings)
+    target.check_snapshot(code)
     launch.record = replace(launch.record, code=code, image=target.pinned_image())
     launch.record = replace(
         launch.record,

@@ -50,6 +50,11 @@ class Launch:
         """False in a clone that has only the history."""
         return (self.folder.runs_dir / self.folder.paths.manifest).exists()
 
+    @property
+    def has_journals(self) -> bool:
+        """Without them, only W&B knows of the trials."""
+        return self.settings.agent != "stock" and self.folder.mirror.is_shared
+
     def require_folder(self) -> None:
         if not self.has_folder:
             raise Refusal(

@@ -23,6 +23,7 @@ from wbsweep.launch.variables import LOGIN, job_variables, secret_names
 from wbsweep.store.agent_zip import AgentZip
 from wbsweep.store.code import GIT_CREDENTIALS
 from wbsweep.targets.base import Batch, Needs, Placement, Target
+from wbsweep.targets.gpus import trials_on_one_gpu
 
 MAX_PARALLEL = 512
 MAX_JOBS = 20_000
@@ -118,7 +119,7 @@ def _check_preload(settings: Settings, command: Sequence[str]) -> None:
 
 def _trials_at_once(settings: Settings, num_gpus: int) -> int:
     share = settings.gpus_per_trial
-    fits = num_gpus // math.ceil(share) if share >= 1 else num_gpus * math.floor(1 / share)
+    fits = num_gpus // math.ceil(share) if share >= 1 else num_gpus * trials_on_one_gpu(share)
     if share > 1 and share != int(share):
         raise Refusal(
             f"A trial cannot have {share:g} GPUs.", "Give --gpus-per-trial a whole number, or one below 1."

@@ -25,7 +25,9 @@ def relaunch_request(launch: Launch, flags: dict[str, Any], top: int | None, dry
     sweep = apply_settings(parse_sweep(record.sweep_text, record.sweep_file), settings)
     points = record.points
     if top:
-        winners = [group.params for group in rank(trials_of(launch), launch.sweep) if group.complete][:top]
+        winners = [
+            group.params for group in rank(trials_of(launch, settings.reduce), launch.sweep) if group.complete
+        ][:top]
         if not winners:
             raise Refusal(f"{launch.id} has no finished trial with a metric, so --top has nothing to repeat.")
         points = tuple(params for winner in winners for params in with_seeds(sweep, winner))

@@ -35,8 +35,8 @@ def resume(
     launch: Launch, scope: Scope, overrides: dict[str, Any], gone: Collection[str] = ()
 ) -> Iterator[str]:
     launch.require_folder()
-    if launch.settings.agent == "stock" and scope != Scope():
-        raise Refusal("W&B's own agent cannot be told to run a trial again.", "Use `wbsweep relaunch`.")
+    if not launch.has_journals and scope != Scope():
+        raise Refusal("A launch with no journals cannot run a trial again.", "Use `wbsweep relaunch`.")
     with launch.folder.lock():
         vouched = [find_job(job_states(launch), name).name for name in gone]
         found = surveyed(launch, job_states(launch, locked=True, gone=vouched))
@@ -68,6 +68,7 @@ def resume(
                 [{"event": "replaced", "jobs": [job.name for job in found.jobs if not job.active]}]
             )
         elif live:
+            yield f"{live:,} job{'s are' if live > 1 else ' is'} still at work; `wbsweep add` starts more."
             host_controller(launch, plan)
 
 
@@ -103,9 +104,7 @@ def _run_again(trial: Trial, scope: Scope) -> list[Event]:
 def _missing(found: Survey, live: int) -> list[Event]:
     """The server never hands out a grid point a second time, so we plan the rest of its grid ourselves."""
     launch = found.launch
-    is_ours_to_plan = (
-        launch.record.wandb_sweep and launch.sweep.method == "grid" and launch.settings.agent != "stock"
-    )
+    is_ours_to_plan = launch.record.wandb_sweep and launch.sweep.method == "grid" and launch.has_journals
     if live or not is_ours_to_plan or not launch.folder.ledger.agents or launch.folder.ledger.sealed:
         return []
     unseen = (trial for trial in found.trials if not trial.attempts)

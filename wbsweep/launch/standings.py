@@ -25,8 +25,8 @@ def results_of(launch: Launch, reduce: str | None = None, metric: Metric | None 
     own = launch.sweep.metric
     if metric is None or (own and (own.name, own.goal) == (metric.name, metric.goal)):
         reduce = reduce or launch.settings.reduce
-        if reduce == "best" and launch.settings.agent == "stock":
-            raise Refusal(f"{launch.id} ran W&B's agent, which keeps only last values.", "Use --reduce last.")
+        if reduce == "best" and not launch.has_journals:
+            raise Refusal(f"{launch.id} has no journals, so only last values.", "Use --reduce last.")
         return Results(launch.id, launch.sweep, reduce, trials_of(launch, reduce))
     if reduce == "best":
         raise Refusal(

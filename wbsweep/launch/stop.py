@@ -28,6 +28,8 @@ def find_job(jobs: Sequence[JobStatus], name: str) -> JobStatus:
 def stop(launch: Launch, names: Sequence[str] = (), drain: bool = False, wait: bool = False) -> Iterator[str]:
     """With `drain` and no `wait`, it returns while the running trials finish."""
     launch.require_folder()
+    if drain and not launch.folder.mirror.is_shared:
+        raise Refusal("Jobs that share no folder cannot be told to drain.", "Stop them without --drain.")
     with launch.folder.lock():
         jobs = job_states(launch, locked=True)
         chosen = [job for job in ([find_job(jobs, name) for name in names] or jobs) if job.active]
@@ -65,5 +67,5 @@ def _confirm(launch: Launch, names: set[str], seconds: float) -> None:
                 f"Run `wbsweep stop {launch.id}` again in a while.",
             )
         time.sleep(min(2, *(job.target.poll_s for job in left)))
-    if launch.settings.agent != "stock":
+    if launch.has_journals:
         survey(launch)  # which keeps the results, if the launch has ended

@@ -151,7 +151,7 @@ def _trials(launch: Launch, reduce: str) -> list[Trial]:
     if not launch.has_folder:
         kept = launch.history.read_results(launch.id) or []
         return [replace(each, metric=reduced(each.metrics, each.best, metric, reduce)) for each in kept]
-    if launch.settings.agent == "stock":
+    if not launch.has_journals:
         trials = trials_on_server(launch)
     else:
         trials = trials_in(launch.folder.ledger, metric, reduce)

@@ -22,6 +22,7 @@ class Trouble:
 def troubles_of(launch: Launch, jobs: Sequence[JobStatus]) -> Iterator[Trouble]:
     """Jobs that `resume` has since replaced are left out."""
     ledger, never_started = launch.folder.ledger, []
+    is_shared = launch.folder.mirror.is_shared  # or no agent is ever heard of
     told_to_end = ledger.stopping | ledger.draining
     for job in jobs:
         agent = job.agent
@@ -31,14 +32,18 @@ def troubles_of(launch: Launch, jobs: Sequence[JobStatus]) -> Iterator[Trouble]:
         if agent and agent.trouble:
             yield Trouble(f"job {job.name} on {agent.host}", agent.trouble)
         elif agent and has_died and not agent.left:
-            yield Trouble(f"job {job.name} on {agent.host}", f"It died. {job.state.detail}".strip())
-        elif has_died and not agent:
+            yield Trouble(f"job {job.name} on {agent.host}", _with_detail("It died", job))
+        elif has_died and not agent and (is_shared or job.state.failed):
             never_started.append(job)
     never_started.sort(key=lambda job: not job.state.failed)
     for job in never_started[:_LOGS_READ]:
         lines = last_lines(str(job.target.logs(job.job)))[-_LINES_SHOWN:]
         if lines or job.state.failed:  # or else it was called off while it waited
-            message = f"It ended before its agent started. {job.state.detail}".strip()
+            message = _with_detail("It ended before its agent started" if is_shared else "It failed", job)
             yield Trouble(f"job {job.name}", message, tuple(map(masker(launch.settings, None).text, lines)))
     if ledger.controller_trouble:
         yield Trouble("the controller", ledger.controller_trouble)
+
+
+def _with_detail(what: str, job: JobStatus) -> str:
+    return f"{what}: {job.state.detail}" if job.state.detail else f"{what}."

@@ -12,6 +12,9 @@ from pathlib import Path
 
 
 class Mirror(ABC):
+    # If not, each job gets a copy of the folder when it is submitted, and nothing comes back.
+    is_shared = True
+
     @property
     @abstractmethod
     def root(self) -> str:

@@ -120,6 +120,9 @@ class Target(ABC):
         """Get ready for the first push: pull, build or convert the image. Yields lines of progress."""
         return iter(())
 
+    def check_snapshot(self, code: Code) -> None:  # noqa: B027
+        """Refuse an archive that cannot reach the jobs. Nothing is recorded yet."""
+
     def pinned_image(self) -> str | None:
         """A name for the image that holds although its tag moves. Before `provision`, as far as is known.
 

@@ -64,11 +64,7 @@ class LocalTarget(Target):
             yield Finding("Python", True, self._find_python())
         except Refusal as refusal:
             yield Finding("Python", False, refusal.cause, refusal.mend)
-        try:
-            count, notes = gpus.available(self.settings, self.settings.num_machines, dry_run=False)
-            yield Finding("GPUs", True, " ".join(notes) or f"{count} for each job")
-        except Refusal as refusal:
-            yield Finding("GPUs", False, refusal.cause, refusal.mend)
+        yield gpus.diagnose(self.settings)
 
     def _find_python(self) -> str:
         """The user's, which is rarely the one that wbsweep is installed in."""
