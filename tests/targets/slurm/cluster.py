@@ -36,15 +36,18 @@ class Cluster:
                 texts.append(path.read_bytes().decode(errors="replace"))
         return "\n".join(texts)
 
-    def kill_processes(self, task):
+    def kill_processes(self, task, and_slurms=False):
+        """With `and_slurms`, also the daemon that would report the job's end."""
         array, _, number = task.partition("_")
-        marks = (
-            f" SLURM_ARRAY_JOB_ID={array} ",
-            f" SLURM_ARRAY_TASK_ID={number} ",
-            f" SLURM_CONF={self.conf} ",
-        )
-        pids = [pid for pid, text in read_processes("environ").items() if all(m in f" {text}" for m in marks)]
-        for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none sees another die
+        marks = {f"SLURM_ARRAY_JOB_ID={array}", f"SLURM_ARRAY_TASK_ID={number}", f"SLURM_CONF={self.conf}"}
+        pids = {pid for pid, text in read_processes("environ").items() if marks <= set(text.split())}
+        if and_slurms:
+            pids |= {pid for pid in map(_parent, pids) if Path(f"/proc/{pid}/comm").read_text() == "slurmstepd\n"}
+        for sent in (signal.SIGSTOP, signal.SIGKILL):  # so that none sees another die
             for pid in pids:
                 with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, number)
+                    os.kill(pid, sent)
+
+
+def _parent(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
