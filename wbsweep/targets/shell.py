@@ -28,11 +28,10 @@ class ShellError(WbsweepError):
 
 
 class Shell:
-    def __init__(self, where: str, command: Callable[[], Sequence[str]], env: dict[str, str] | None = None):
+    def __init__(self, where: str, command: Callable[[], Sequence[str]]) -> None:
         """`command` gives the arguments that run `SH` there, as in `kubectl exec -i POD -- *SH`."""
         self.where = where
         self._command = command
-        self._env = env
 
     def run(self, script: str, feed: Feed | None = None) -> str:
         """What the script prints. `feed` writes its standard input."""
@@ -47,9 +46,7 @@ class Shell:
             raise ShellError(self.where, f"{command[0]} is not installed.", started=False)
         # Files, as a shared ssh connection would hold pipes open for as long as it lives.
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
-            process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=out, stderr=errors, env=self._env
-            )
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=out, stderr=errors)
             assert process.stdin
             try:
                 with contextlib.suppress(BrokenPipeError), process.stdin as pipe:

@@ -42,7 +42,9 @@ class Cluster:
         marks = {f"SLURM_ARRAY_JOB_ID={array}", f"SLURM_ARRAY_TASK_ID={number}", f"SLURM_CONF={self.conf}"}
         pids = {pid for pid, text in read_processes("environ").items() if marks <= set(text.split())}
         if and_slurms:
-            pids |= {pid for pid in map(_parent, pids) if Path(f"/proc/{pid}/comm").read_text() == "slurmstepd\n"}
+            pids |= {
+                pid for pid in map(_parent, pids) if Path(f"/proc/{pid}/comm").read_text() == "slurmstepd\n"
+            }
         for sent in (signal.SIGSTOP, signal.SIGKILL):  # so that none sees another die
             for pid in pids:
                 with contextlib.suppress(ProcessLookupError):

@@ -74,7 +74,7 @@ def test_a_job_comes_back_once_although_its_trainer_requeues_it_too(bed, project
 def test_where_requeueing_is_forbidden_jobs_are_chained_up_to_a_bound(bed, project, cluster, reserve, wrap):
     reserve("contested")
     wrap("sbatch", 'exec /usr/bin/sbatch "${@/#--requeue/--no-requeue}"')
-    project.grid([9], script=CHECKPOINTING)
+    project.grid([9, 8], script=CHECKPOINTING)
     bed.write_defaults(max_restarts=2, slurm={"partition": "cancelled"})
     launch_id = launch(project)
 
@@ -86,7 +86,8 @@ def test_where_requeueing_is_forbidden_jobs_are_chained_up_to_a_bound(bed, proje
     warn(cluster, running_task(cluster, launch_id))
     bed.assert_nothing_is_left(launch_id)
 
-    assert outcomes(project) == [("failed", 3, "preempted")]
+    assert outcomes(project) == [("failed", 3, "preempted"), ("pending", 0, None)]
+    assert "limit of max_restarts" in project.run("status").output
     assert sorted(cluster.jobs(launch_id, "all").values()) == ["COMPLETED", "FAILED", "PREEMPTED"]
 
 

@@ -31,18 +31,23 @@ def most_at_once(tmp_path, monkeypatch):
     return lambda: max(sum(steps()[:end]) for end in range(len(steps())))
 
 
-def test_one_array_gives_each_trial_its_own_gpu_in_the_users_environment(bed, project, cluster, gate, tmp_path):
+def test_one_array_gives_each_trial_its_own_gpu_in_the_users_environment(
+    bed, project, cluster, gate, tmp_path
+):
     venv.create(tmp_path / "my env")
     (tmp_path / "toolkit").write_text("#%Module\nsetenv TOOLKIT 12.4\n")
     project.grid(range(4), script=f"import os, sys; print(os.environ['TOOLKIT'], sys.prefix)\n{GATED}")
     resources = {"gpu_type": "a100", "cpus_per_gpu": 2, "memory_per_gpu": "1G", "constraint": "fast"}
-    naming = {"account": "lab", "comment": "it's $HOME", "exclude": ["n1"], "sbatch_args": ["--nice 7"]}
+    naming = {"account": "lab", "comment": "it's $HOME", "exclude": ["n1"], "sbatch_args": ["--nice=7"]}
     software = {"modules": [str(tmp_path / "toolkit")], "venv": "../my env"}
     bed.write_defaults(num_gpus=2, num_machines=2, slurm=resources | naming | software)
 
     launch_id = launch(project)
     wait_for(lambda: project.run("logs").stdout.count(" with ") == 4)
-    logs, shown = project.run("logs").stdout, cluster.run("scontrol", "show", "job", bed.job_ids(launch_id)[0])
+    logs, shown = (
+        project.run("logs").stdout,
+        cluster.run("scontrol", "show", "job", bed.job_ids(launch_id)[0]),
+    )
     gate.touch()
 
     devices = {line.partition(" on ")[2] for line in logs.splitlines() if " with " in line}
@@ -50,7 +55,14 @@ def test_one_array_gives_each_trial_its_own_gpu_in_the_users_environment(bed, pr
     assert all(device[-2:] in (" 0", " 1", " 2", " 3") for device in devices)
     assert logs.count(f"12.4 {tmp_path}/my env") == 4
     assert len({id.partition("_")[0] for id in bed.job_ids(launch_id)}) == 1
-    for setting in ("CPUs/Task=4", "gpu:a100:2", "Features=fast", "Comment=it's $HOME", "ExcNodeList=n1", "Nice=7"):
+    for setting in (
+        "CPUs/Task=4",
+        "gpu:a100:2",
+        "Features=fast",
+        "Comment=it's $HOME",
+        "ExcNodeList=n1",
+        "Nice=7",
+    ):
         assert setting in shown
     scripts = [*project.root.glob(".wbsweep/*/jobs/*.sbatch"), *project.root.glob(".wbsweep/*/jobs/*.bash")]
     subprocess.run([required_program("shellcheck"), *scripts], check=True)
@@ -67,7 +79,9 @@ def test_one_array_gives_each_trial_its_own_gpu_in_the_users_environment(bed, pr
         (["--num-gpus=5"], "no node of the partition", "--num-gpus"),
     ],
 )
-def test_what_slurm_would_refuse_is_refused_before_the_sweep_is_made(bed, project, wandb_server, flags, cause, mend):
+def test_what_slurm_would_refuse_is_refused_before_the_sweep_is_made(
+    bed, project, wandb_server, flags, cause, mend
+):
     project.grid(range(4))
 
     said = project.run("-s", "sweep.yaml", "-d", "train.yaml", *flags, env=wandb_server.env, expect=2).stderr
@@ -90,7 +104,9 @@ def test_short_jobs_are_split_into_arrays_and_throttled(bed, project, most_at_on
     assert "No work is left" in project.run("logs", "--job", last).stdout
 
 
-def test_jobs_submit_those_that_found_no_room(bed, project, cluster, reserve, wrap, most_at_once, monkeypatch):
+def test_jobs_submit_those_that_found_no_room(
+    bed, project, cluster, reserve, wrap, most_at_once, monkeypatch
+):
     reserve("small")
     wrap("squeue", 'exec /usr/bin/squeue --qos=small "$@"')  # other tests' jobs are this user's too
     monkeypatch.setenv("HF_TOKEN", "a secret")
@@ -113,7 +129,8 @@ def test_jobs_submit_those_that_found_no_room(bed, project, cluster, reserve, wr
 def test_a_lost_reply_doubles_nothing_and_a_partial_submission_is_resumed(bed, project, cluster, wrap):
     wrap(
         "sbatch",
-        'case $* in *--test-only*) exec /usr/bin/sbatch "$@" ;; *+0\\ *) /usr/bin/sbatch --hold "$@" >/dev/null ;; esac\n'
+        'case $* in *--test-only*) exec /usr/bin/sbatch "$@" ;; esac\n'
+        '[[ $* == *+16* ]] || /usr/bin/sbatch --hold "$@" >/dev/null\n'
         "echo 'sbatch: error: Socket timed out on send/recv operation' >&2; exit 1",
     )
     project.grid(range(18))
@@ -196,7 +213,9 @@ def test_a_folder_that_the_node_cannot_see_is_reported(bed, project, cluster, wr
     ],
     ids=["memory", "time", "no accounting"],
 )
-def test_the_end_of_a_job_that_slurm_forgot_becomes_its_trials_reason(bed, project, cluster, wrap, gate, sacct, reason):
+def test_the_end_of_a_job_that_slurm_forgot_becomes_its_trials_reason(
+    bed, project, cluster, wrap, gate, sacct, reason
+):
     project.grid([1], script=GATED)
     launch_id = launch(project)
     (task,) = bed.job_ids(launch_id)

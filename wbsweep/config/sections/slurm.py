@@ -47,9 +47,9 @@ class SlurmSettings:
 
     host: Annotated[str | None, doc("Submit over ssh to this login node.")] = None
     runs_dir: Annotated[str, doc("The folder on that host that holds launch folders.")] = "~/.wbsweep"
-    links: Annotated[dict[str, str], doc("Where each path under link lies on the cluster.")] = field(
-        default_factory=dict
-    )
+    links: Annotated[
+        dict[str, str], doc("Paths such as data/ that trials get, each with its place on the cluster.")
+    ] = field(default_factory=dict)
     controller_python: Annotated[
         str | None, doc("A Python on the cluster that has wbsweep, for the local controller's process.")
     ] = None

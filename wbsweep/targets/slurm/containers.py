@@ -7,24 +7,25 @@ from shlex import join, quote
 
 from wbsweep.config.settings import Settings
 from wbsweep.errors import Refusal
-from wbsweep.targets.slurm.environment import ClusterPaths, module_lines
+from wbsweep.targets.slurm.environment import module_lines
 from wbsweep.targets.slurm.options import words
+from wbsweep.targets.slurm.paths import ClusterPaths
 
 _LIST_RUNTIMES = """\
 for name in apptainer singularity enroot; do ! command -v $name >/dev/null || echo $name; done
 [[ $(srun --help) != *--container-image* ]] || echo pyxis"""
-_FILE = re.compile(r"[/.~].*|[^:]*\.(sif|sqsh)")
+_FILE = re.compile(r"[/.~$].*|[^:]*\.(sif|sqsh)")
 _SOURCE = re.compile(r"\w+://|(docker|oci)-(archive|daemon):")
 # Named by content, so that launches share a file, while a tag that has moved is converted anew.
 _CONVERT = """\
-[ ! -e {link} ] || exit 0
 set -e -o pipefail
-mkdir -p {images} "$(dirname {link})"
+mkdir -p {images}
 draft=$(mktemp -d {images}/.XXXXXX.draft)
 trap 'rm -rf "$draft"' EXIT
 {command} "$draft/image" {source} >&2 </dev/null
 name=$(sha256sum <"$draft/image" | cut -c 1-32).{suffix}
 [ -e {images}/"$name" ] || mv "$draft/image" {images}/"$name"
+mkdir -p "$(dirname {link})"
 ln -sfn "../images/$name" {link}"""
 
 

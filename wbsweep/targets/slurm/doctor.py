@@ -12,7 +12,7 @@ from shlex import join, quote
 from wbsweep.errors import WbsweepError
 from wbsweep.targets.base import Finding
 from wbsweep.targets.shell import Shell, ShellError
-from wbsweep.targets.slurm.login import run_slurm, sections
+from wbsweep.targets.slurm.login import before_sbatch, job_id, run_slurm
 from wbsweep.targets.slurm.plan import Plan
 from wbsweep.targets.slurm.refusals import explain
 from wbsweep.targets.slurm.script import running
@@ -103,11 +103,12 @@ def _run(shell: Shell, plan: Plan, script: str, log: str, mark: str) -> str:
     prepare = f"mkdir -p {quote(plan.runs_root)} && mkdir -p -m 700 {quote(mark)}"
     job = ""
     try:
-        job = run_slurm(shell, f"{prepare} && {command} <<<{quote(script)}").split()[-1].partition(";")[0]
+        job = job_id(
+            run_slurm(shell, f"{before_sbatch(plan.settings)}{prepare} && {command} <<<{quote(script)}")
+        )
+        state = f"squeue --noheader --job {job} --format '%T, %r' 2>/dev/null; true"
         deadline = time.monotonic() + _PATIENCE_S
-        while waiting := run_slurm(
-            shell, f"squeue --noheader --job {job} --format '%T, %r' 2>/dev/null; true"
-        ):
+        while waiting := run_slurm(shell, state):
             if time.monotonic() > deadline:
                 raise WbsweepError(
                     f"The job that tries a node did not end in {_PATIENCE_S} s ({waiting.strip()}).",
@@ -115,9 +116,7 @@ def _run(shell: Shell, plan: Plan, script: str, log: str, mark: str) -> str:
                 )
             time.sleep(1)
         # Listing the folder makes NFS look again.
-        return sections(shell, {"log": f"ls {quote(plan.runs_root)} >/dev/null; cat {quote(log)}; true"})[
-            "log"
-        ]
+        return run_slurm(shell, f"ls {quote(plan.runs_root)} >/dev/null; cat {quote(log)}; true")
     except ShellError as error:
         raise WbsweepError(*explain(error.said)) from None
     finally:

@@ -1,31 +1,16 @@
-"""The software that a job starts with: modules, an environment, and the paths that settings name."""
+"""The software that a job starts with: modules, and a conda or virtual environment."""
 
 import os
 from pathlib import Path
 from shlex import join, quote
 
 from wbsweep.config.settings import Settings
+from wbsweep.targets.slurm.paths import ClusterPaths
 
 # In a batch job, `module` may not be defined.
 _DEFINE_MODULE = (
     'type module &>/dev/null || . "${MODULESHOME:-/nowhere}/init/bash" 2>/dev/null || . /etc/profile'
 )
-
-
-class ClusterPaths:
-    """A relative path starts in the repository or, over ssh, in the home folder."""
-
-    def __init__(self, settings: Settings, repository: Path, home: str) -> None:
-        self._home = home
-        self._start = home if settings.slurm.host else str(repository)
-
-    def full(self, path: str) -> str:
-        if path == "~" or path.startswith("~/"):
-            path = self._home + path[1:]
-        return os.path.normpath(os.path.join(self._start, path))
-
-    def name_or_full(self, text: str) -> str:
-        return self.full(text) if "/" in text else text
 
 
 def module_lines(settings: Settings) -> list[str]:

@@ -8,6 +8,7 @@
 #   JOB.needed     its agent found no trial to start; only the jobs listed still hold one
 #   JOB.followers  the array that waits for its smoke test, then that array's batch and throttle
 #   JOB.sent       another job has taken on submitting it
+#   JOB.pid        the agent's process, where that is no child of this script
 #   BATCH.next     the first job that is yet to be submitted
 
 INTERRUPTED=75 # the agent's exit status when it leaves work
@@ -23,6 +24,7 @@ run_job() {
   cd "$folder/jobs" || exit
   [ -e "$job.log" ] || ln "$batch+$1-$SLURM_ARRAY_TASK_ID.log" "$job.log" || exec >>"$job.log" 2>&1
   [ ! -e "$job.end" ] || exit 0
+  rm -f "$job.pid"
   echo "$task on $SLURMD_NODENAME" >>"$job.runs"
 
   trap 'signalled=1 interrupted=1; tell_agent USR1' USR1

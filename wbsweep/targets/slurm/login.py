@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from collections.abc import Sequence
 from functools import cache
 
 from wbsweep.config.settings import Settings
@@ -13,10 +14,9 @@ from wbsweep.targets.secret_files import state_folder
 from wbsweep.targets.shell import READ_SCRIPT, Shell
 
 # Slurm keeps the environment of sbatch, so these travel in the owner-only file. One too many does no harm.
-_MAY_BE_SECRET = re.compile(r"\w*(TOKEN|SECRET|PASSW|CREDENTIAL|KEY)\w*", re.IGNORECASE | re.ASCII)
-# Those of a job that the launcher itself runs in.
-_OF_OUTER_JOB = re.compile(
-    r"SLURM_(?!CONF|CLUSTERS$|JWT$)\w+|(SQUEUE|SCANCEL|SACCT|SINFO)_\w+|SBATCH_WAIT|CUDA_VISIBLE_DEVICES"
+_MAY_BE_SECRET = re.compile(r"(?!\d)\w*(TOKEN|SECRET|PASSW|CREDENTIAL|KEY)\w*", re.IGNORECASE | re.ASCII)
+_FORGET_OUTER_JOB = (
+    'for name in "${!SLURM_@}"; do [[ $name =~ ^SLURM_(CONF|CLUSTERS$|JWT$) ]] || unset "$name"; done'
 )
 # Filters that would make jobs seem gone.
 _FORGET_FILTERS = 'unset "${!SQUEUE_@}" "${!SCANCEL_@}" "${!SACCT_@}" "${!SINFO_@}" SBATCH_WAIT'
@@ -26,17 +26,11 @@ _LONGEST_SOCKET_PATH = 85  # ssh adds 17 characters, and macOS allows 103
 
 
 def login_shell(settings: Settings) -> Shell:
-    """Its scripts run in bash."""
+    """Its scripts run in bash; over ssh they start in the home folder."""
     if host := settings.slurm.host:
-        start = shlex.join(["bash", "-c", _FIND_SLURM, READ_SCRIPT])
+        start = shlex.join(["bash", "-c", _FIND_SLURM, f"cd; {READ_SCRIPT}"])
         return Shell(host, lambda: ["ssh", "-T", *_sharing(host), "--", host, start])
-    withheld = withheld_variables(settings)
-    env = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in withheld and not _OF_OUTER_JOB.fullmatch(name)
-    }
-    return Shell("this machine", lambda: ["bash", "-c", READ_SCRIPT], env)
+    return Shell("this machine", lambda: ["bash", "-c", READ_SCRIPT])
 
 
 def withheld_variables(settings: Settings) -> dict[str, str]:
@@ -50,8 +44,25 @@ def withheld_variables(settings: Settings) -> dict[str, str]:
     }
 
 
+def before_sbatch(settings: Settings, secrets: Sequence[str] = ()) -> str:
+    """Lines that keep secrets from sbatch, and the variables of a job that the launcher itself runs in."""
+    names = [
+        "WANDB_API_KEY",
+        "CUDA_VISIBLE_DEVICES",
+        *settings.secrets,
+        *secrets,
+        *withheld_variables(settings),
+    ]
+    return f"unset {shlex.join(names)}\n{_FORGET_OUTER_JOB}\n"
+
+
 def run_slurm(shell: Shell, script: str) -> str:
     return shell.run(f"{_FORGET_FILTERS}\n{script}")
+
+
+def job_id(reply: str) -> str:
+    """In what `sbatch --parsable` printed, to which a site may add a greeting. Empty if there is none."""
+    return "".join(re.findall(r"^(\d+)(?:;\S+)?$", reply, re.MULTILINE)[-1:])
 
 
 def sections(shell: Shell, commands: dict[str, str]) -> dict[str, str]:

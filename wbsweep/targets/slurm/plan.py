@@ -1,21 +1,21 @@
 """How a launch's jobs will run on one cluster. All that can be refused is refused as this is made."""
 
 import math
+import os
 import sys
 from dataclasses import dataclass, replace
-from pathlib import Path
 from shlex import quote
 
 import wbsweep
 from wbsweep.config.settings import Settings
 from wbsweep.errors import Refusal
-from wbsweep.targets.base import Needs, Placement
+from wbsweep.targets.base import Needs, Placement, Target
 from wbsweep.targets.shell import Shell, ShellError
 from wbsweep.targets.slurm import containers, environment, options, time_limit
 from wbsweep.targets.slurm.arrays import Array, split
 from wbsweep.targets.slurm.containers import Container
-from wbsweep.targets.slurm.environment import ClusterPaths
 from wbsweep.targets.slurm.login import run_slurm
+from wbsweep.targets.slurm.paths import ClusterPaths, exists
 from wbsweep.targets.slurm.refusals import try_out
 from wbsweep.targets.slurm.site import Site, look
 
@@ -28,6 +28,7 @@ class Plan:
     options: list[str]  # for every sbatch
     activation: list[str]
     container: Container | None
+    container_prefix: str
     links: dict[str, str]
     controller: list[str]  # its command, if the launch needs the process
     placement: Placement
@@ -44,17 +45,18 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, shell: Shell, settings: Settings, repository: Path, launch: str, needs: Needs) -> None:
-        self._shell, self._settings, self._repository = shell, settings, repository
-        self._launch, self._needs = launch, needs
+    def __init__(self, shell: Shell, target: Target, needs: Needs) -> None:
+        self._shell, self._target, self._settings, self._needs = shell, target, target.settings, needs
         self._notes: list[str] = []
-        self._resources = options.resource_options(settings)
+        self._resources = options.resource_options(self._settings)
         self._site = self._look()
-        self._paths = ClusterPaths(settings, repository, self._site.home)
+        self._paths = ClusterPaths.ask(
+            shell if self._site.cluster else None, self._settings, target.repository
+        )
 
     def plan(self) -> Plan:
         settings, slurm = self._settings, self._settings.slurm
-        runs_root = self._paths.full(slurm.runs_dir if slurm.host else settings.runs_dir)
+        runs_root = self._paths.full(slurm.runs_dir) if slurm.host else str(self._target.runs_dir)
         if "\\" in runs_root:
             raise Refusal(
                 f"Slurm cannot write logs below {runs_root}.", "Name a `runs_dir` with no backslash."
@@ -63,9 +65,10 @@ class Planner:
         python = (
             settings.python
             if container
-            else environment.trials_python(settings, self._repository, self._paths)
+            else environment.trials_python(settings, self._target.repository, self._paths)
         )
         links = self._links()
+        num_gpus = options.gpus_for_each_job(settings)
         plan = Plan(
             settings,
             self._site,
@@ -73,9 +76,10 @@ class Planner:
             self._resources,
             environment.activation_lines(settings, self._paths),
             container,
+            container.prefix(links.values(), num_gpus > 0) if container else "",
             links,
             self._controller(runs_root),
-            Placement(options.gpus_for_each_job(settings), python, slurm.setup),
+            Placement(num_gpus, python, slurm.setup),
         )
         warning_s = time_limit.warning_s(slurm, self._check_limits(plan))
         spec: dict[str, object] = {
@@ -84,7 +88,7 @@ class Planner:
             "warning_grace_s": time_limit.time_to_save_s(warning_s),
             "controller_command": [],  # the job script runs it, outside the container
         }
-        if self._site.has_gpus and not plan.placement.num_gpus and settings.num_gpus is None:
+        if self._site.has_gpus and not num_gpus and settings.num_gpus is None:
             self._notes.append("The jobs get no GPU. --num-gpus asks for some.")
         restarts = ["--requeue" if slurm.requeue else "--no-requeue", f"--signal=B:USR1@{warning_s}"]
         return replace(
@@ -98,7 +102,7 @@ class Planner:
             return look(self._shell, self._settings)
         except Refusal as refusal:
             self._refuse_unless_dry(refusal)
-            return Site() if self._settings.slurm.host else Site(home=str(Path.home()))
+            return Site()
 
     def _refuse_unless_dry(self, refusal: Refusal) -> None:
         if not self._needs.dry_run:
@@ -113,7 +117,7 @@ class Planner:
             raise Refusal(error.cause, "Mend the `slurm` settings that this comes from.") from None
 
     def _require(self, path: str, mend: str) -> None:
-        if self._ask(f"[ -e {quote(path)} ] || echo missing"):
+        if self._site.cluster and not exists(self._shell, path):
             raise Refusal(f"There is no {path} on {self._shell.where}.", mend)
 
     def _container(self, runs_root: str) -> Container | None:
@@ -126,8 +130,9 @@ class Planner:
         installed = ["apptainer", "enroot"] if listed is None else listed.split()
         runtime = containers.choose_runtime(settings, installed)
         converter = "enroot" if runtime == "pyxis" else runtime
-        container = Container(runtime, settings, self._paths, runs_root, self._launch, converter in installed)
-        container.prefix(self._needs.links.values(), has_gpus=False)  # for what it refuses
+        container = Container(
+            runtime, settings, self._paths, runs_root, self._target.launch, converter in installed
+        )
         if container.is_file:
             self._require(container.file, "Name an image in a registry, or a file on the cluster.")
         elif not container.can_convert:
@@ -136,12 +141,13 @@ class Planner:
 
     def _links(self) -> dict[str, str]:
         slurm = self._settings.slurm
-        links = {
-            name: self._paths.full(slurm.links.get(name, path)) for name, path in self._needs.links.items()
-        }
-        for name, path in links.items():
-            if slurm.host or name in slurm.links:
-                self._require(path, f"Say in `slurm.links` where {name} lies on the cluster.")
+        own = {os.path.normpath(name): self._paths.full(path) for name, path in slurm.links.items()}
+        for name in own.keys() - self._needs.links.keys():
+            if name.partition("/")[0] in ("", ".", ".."):
+                raise Refusal(f"`slurm.links`: {name} is not within the repository.", "Write NAME: PATH.")
+        links = {**self._needs.links, **own}
+        for name, path in (links if slurm.host else own).items():
+            self._require(path, f"Say in `slurm.links` where {name} lies on the cluster.")
         return links
 
     def _controller(self, runs_root: str) -> list[str]:
@@ -159,7 +165,7 @@ class Planner:
                     f"and {python} on {self._shell.where} does not have wbsweep {wbsweep.__version__}.",
                     "Use W&B's controller, or name a Python that has it in `slurm.controller_python`.",
                 )
-        return [python, "-m", "wbsweep.controllers.local", f"{runs_root}/{self._launch}"]
+        return [python, "-m", "wbsweep.controllers.local", f"{runs_root}/{self._target.launch}"]
 
     def _check_limits(self, plan: Plan) -> float:
         """The jobs' time limit in seconds."""

@@ -11,7 +11,8 @@ from wbsweep.targets.slurm.plan import Plan
 _SCRIPT = """\
 #!/bin/bash
 # A job of the launch {launch}. Its argument, plus the array task's number, is the job's number.
-# shellcheck disable=SC1091,SC2034,SC2154 # it shares its variables with job.bash
+# shellcheck disable=SC1090,SC1091,SC2034,SC2154 # it shares its variables with job.bash
+# shellcheck disable=SC2016,SC2054 # a $ or a comma in a setting is text
 {variables}
 
 start_agent() {{
@@ -70,7 +71,7 @@ def running(plan: Plan, command: str, notes_pid: bool = True) -> list[str]:
     """Lines that become the command, in the container if there is one."""
     if not (container := plan.container):
         return [f"exec {command}"]
-    prefix = container.prefix(plan.links.values(), plan.placement.num_gpus > 0)
+    prefix = plan.container_prefix
     if container.runtime == "pyxis" and notes_pid:
         prefix = f"{prefix} {_NOTE_PID}"
     return ["unset PYTHONPATH PYTHONHOME", "export PYTHONNOUSERSITE=1", f"exec {prefix} {command}"]

@@ -29,7 +29,6 @@ class Site:
     cluster: str = ""
     version: str = ""
     user: str = ""
-    home: str = "/HOME"
     secrets_dir: str = "/HOME/.local/state/wbsweep/secrets"
     array_size: int = 1001
     queued: int = 0  # all of the user's jobs
@@ -45,7 +44,6 @@ def look(shell: Shell, settings: Settings) -> Site:
         "partitions": "scontrol --all --oneliner show partition",
         "queued": COUNT_JOBS,
         "user": 'echo "$UID"',
-        "home": 'echo "$HOME"',
         "secrets": f"echo {SECRETS_DIR}",
         "qos": f"sacctmgr -nP show qos {quote(qos)} format=flags || true" if qos else "true",
     }
@@ -60,7 +58,6 @@ def look(shell: Shell, settings: Settings) -> Site:
         cluster=config["ClusterName"],
         version=config.get("SLURM_VERSION", ""),
         user=found["user"],
-        home=found["home"],
         secrets_dir=found["secrets"],
         array_size=min(map(int, [config["MaxArraySize"], *task_limits])),
         queued=int(found["queued"]),

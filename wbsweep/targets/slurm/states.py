@@ -59,8 +59,16 @@ class Task:
 class Queue:
     """One look at the launch's jobs."""
 
-    def __init__(self, shell: Shell, launch: str, folder: str, submissions: Mapping[str, Submission]) -> None:
+    def __init__(
+        self,
+        shell: Shell,
+        launch: str,
+        folder: str,
+        submissions: Mapping[str, Submission],
+        jobs: Sequence[Job],
+    ) -> None:
         self._shell, self._launch, self._folder, self._submissions = shell, launch, folder, submissions
+        self._names = {job.id: job.name for job in jobs}  # for jobs that someone has renamed
         users = "".join({f",{each.user}" for each in submissions.values()})
         found = sections(
             shell,
@@ -87,7 +95,7 @@ class Queue:
     def _by_job(self, rows: Iterable[list[str]]) -> dict[str, list[Task]]:
         tasks: dict[str, list[Task]] = {}
         for id, number, state, why, node, name in (row for row in rows if len(row) == 6):
-            if job := job_named(self._launch, name, number):
+            if job := job_named(self._launch, name, number) or self._names.get(id):
                 tasks.setdefault(job, []).append(Task(id, state, why, node))
         return {
             job: sorted(each, key=lambda task: int(task.id.partition("_")[0])) for job, each in tasks.items()
@@ -119,7 +127,7 @@ class Queue:
                 "here": f'echo "$({CLUSTER_NAME}) $UID"',
                 "ends": f"cd {quote(self._folder)} && find . -name '*.end' -exec grep -H '' {{}} +; true",
                 "logs": f"cd {quote(self._folder)} && find . -name '*.log'; true",
-                "accounting": self._sacct([job for job in jobs if job.name not in self.tasks]),
+                "accounting": self._sacct() if any(map(self._ended_unseen, jobs)) else "true",
             },
         )
         ends = dict(line.removeprefix("./").split(".end:", 1) for line in found["ends"].splitlines())
@@ -144,11 +152,16 @@ class Queue:
                 states[job.name] = self._ending(task, ends.get(job.name), job.name in logs, bool(logs))
         return states
 
-    def _sacct(self, forgotten: Sequence[Job]) -> str:
-        if not (forgotten and self._submissions):
-            return "true"
+    def _ended_unseen(self, job: Job) -> bool:
+        """Whether only accounting can say how it ended."""
+        has_run = job.id or f"{job.name}.log" in self._files
+        return bool(has_run) and job.name not in self.tasks and f"{job.name}.end" not in self._files
+
+    def _sacct(self) -> str:
         # From this machine's clock only a length of time is taken.
-        minutes = int(time.time() - min(each.time for each in self._submissions.values())) // 60 + 60
+        minutes = (
+            int(time.time() - min((each.time for each in self._submissions.values()), default=0)) // 60 + 60
+        )
         return (
             f"sacct -XnP --starttime now-{minutes}minutes -o JobID,State,NodeList,JobName 2>/dev/null; true"
         )

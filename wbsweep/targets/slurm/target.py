@@ -24,7 +24,8 @@ from wbsweep.targets.slurm import script
 from wbsweep.targets.slurm.arrays import Array, batch_of
 from wbsweep.targets.slurm.containers import wants_container
 from wbsweep.targets.slurm.doctor import examine_node
-from wbsweep.targets.slurm.login import login_shell, run_slurm, withheld_variables
+from wbsweep.targets.slurm.login import before_sbatch, job_id, login_shell, run_slurm, withheld_variables
+from wbsweep.targets.slurm.paths import ClusterPaths, exists
 from wbsweep.targets.slurm.plan import Plan, Planner
 from wbsweep.targets.slurm.refusals import explain
 from wbsweep.targets.slurm.site import COUNT_JOBS, SECRETS_DIR
@@ -49,10 +50,13 @@ class SlurmTarget(Target):
     def mirror(self) -> Mirror:
         if not self.settings.slurm.host:
             return SharedDisk(self.runs_dir)
-        return ShellMirror(self._shell, self.runs_dir, self.settings.slurm.runs_dir.removeprefix("~/"))
+        root = re.sub("^~(/|$)", "./", self.settings.slurm.runs_dir)
+        if "$" in root:
+            root = ClusterPaths.ask(self._shell, self.settings, self.repository).full(root)
+        return ShellMirror(self._shell, self.runs_dir, root)
 
     def check(self, needs: Needs) -> Placement:
-        self._plan = Planner(self._shell, self.settings, self.repository, self.launch, needs).plan()
+        self._plan = Planner(self._shell, self, needs).plan()
         if self.settings.slurm.host:  # which spares asking again, and lets a dry run do without the host
             self.mirror = ShellMirror(self._shell, self.runs_dir, self._plan.runs_root)
         return self._plan.placement
@@ -62,15 +66,16 @@ class SlurmTarget(Target):
 
     def provision(self) -> Iterator[str]:
         container = self._plan.container
-        if container and container.can_convert and not container.is_file:
-            yield f"Converting {self.settings.image} for {container.runtime}."
-            try:
-                run_slurm(self._shell, container.conversion())
-            except ShellError as error:
-                raise WbsweepError(
-                    f"Could not convert {self.settings.image}: {error.said}",
-                    "Check its name and your login to its registry, or name a converted file in --image.",
-                ) from None
+        if not (container and container.can_convert) or exists(self._shell, container.file):
+            return
+        yield f"Converting {self.settings.image} for {container.runtime}."
+        try:
+            run_slurm(self._shell, container.conversion())
+        except ShellError as error:
+            raise WbsweepError(
+                f"Could not convert {self.settings.image}: {error.said}",
+                "Check its name and your login to its registry, or name a converted file in --image.",
+            ) from None
 
     def render(self, batch: Batch) -> list[str]:
         arrays = self._plan.arrays(len(batch.jobs), self._plan.site.queued, bool(batch.after))
@@ -94,10 +99,10 @@ class SlurmTarget(Target):
             for array in arrays:
                 id = self._sbatch(batch, array, id)
                 yield [Job(batch.jobs[index], f"{id}_{index - array.offset}") for index in array.indexes]
-        finally:
+        except WbsweepError:
             if id is None:
-                with contextlib.suppress(WbsweepError):
-                    self.release([Job(name) for name in batch.jobs])
+                self.release([Job(name) for name in batch.jobs])
+            raise
         if batch.after:
             self._follow(batch, batch.after, f"{id} {batch.name} {self.settings.num_machines}\n")
 
@@ -124,7 +129,8 @@ class SlurmTarget(Target):
                 run_slurm(self._shell, "rm -rf " + " ".join(map(self._secrets_folder, batches)))
 
     def diagnose(self) -> Iterator[Finding]:
-        self.check(Needs(self.settings.num_machines, "local"))
+        links = {path: str(self.repository / path) for path in map(os.path.normpath, self.settings.link)}
+        self.check(Needs(self.settings.num_machines, "local", links=links))
         site = self._plan.site
         yield Finding("Slurm", True, f"{site.cluster}, version {site.version}, would accept these jobs")
         yield from examine_node(self._shell, self._plan)
@@ -161,12 +167,13 @@ class SlurmTarget(Target):
 
     def _sbatch(self, batch: Batch, array: Array, previous: str | None) -> str:
         """The array's id."""
-        hidden = join(["WANDB_API_KEY", *self.settings.secrets, *batch.secrets])
         command = script.sbatch(self._plan, self.launch, batch, array, previous)
         try:
-            said = run_slurm(self._shell, f"unset {hidden}; {command} </dev/null")
-            if ids := re.findall(r"^(\d+)(?:;\S+)?$", said, re.MULTILINE):  # a site may add a greeting
-                return str(ids[-1])
+            said = run_slurm(
+                self._shell, f"{before_sbatch(self.settings, batch.secrets)}{command} </dev/null"
+            )
+            if id := job_id(said):
+                return id
         except ShellError as error:
             said = error.said
         first = Job(batch.jobs[array.offset])
@@ -199,4 +206,4 @@ class SlurmTarget(Target):
             for batch, path in paths.items()
             if path.exists()
         }
-        return Queue(self._shell, self.launch, self.job_paths.jobs, submissions)
+        return Queue(self._shell, self.launch, self.job_paths.jobs, submissions, jobs)
