@@ -49,7 +49,7 @@ def _copy(source, sink):
 def make_certificate(folder):
     """A file that holds both the certificate and its key."""
     path = folder / "server.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2".split()
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
     names = ["-subj", f"/CN={HOST}", "-addext", f"subjectAltName=DNS:{HOST},IP:127.0.0.1"]
-    subprocess.run([*request, *names, "-keyout", path, "-out", path], check=True, capture_output=True)
+    subprocess.run([*request.split(), *names, "-keyout", path, "-out", path], check=True, capture_output=True)
     return str(path)

@@ -68,7 +68,8 @@ def test_finds_the_login_that_wandb_finds(monkeypatch, env, files, key):
 
 def test_no_key_is_known_without_importing_wandb():
     Path(".netrc").write_text(login("github.com", A) + f"default login me password {A}\n")
-    code = "import sys, wbsweep.controllers.wandb.sweeps as s; print(s.find_account('default'), 'wandb' in sys.modules)"
+    code = "import sys, wbsweep.controllers.wandb.sweeps as sweeps\n"
+    code += "print(sweeps.find_account('default'), 'wandb' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "None False\n"
 
 

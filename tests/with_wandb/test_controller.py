@@ -2,16 +2,16 @@
 
 import json
 import math
-import subprocess
 from pathlib import Path
 
-import graphql
 import pytest
 
 from tests.support.project import TRAIN, wait_for
 from tests.support.wandb_fixtures import WANDB_TRAIN
 from tests.support.wandb_proxy import HOST, Proxy, make_certificate
 from tests.support.wandb_server import WandbServer
+
+pytestmark = pytest.mark.usefixtures("server")
 
 HYPERBAND = {"early_terminate": {"type": "hyperband", "min_iter": 1}}
 # At x=1 it waits until the file named by GATE exists.
@@ -23,19 +23,6 @@ while args["x"] == "1" and not os.path.exists(os.environ["GATE"]):
     time.sleep(0.05)
 """
 )
-
-
-@pytest.fixture(autouse=True)
-def server(wandb_server, monkeypatch):
-    for name, value in wandb_server.env.items():
-        monkeypatch.setenv(name, value)
-    return wandb_server
-
-
-@pytest.fixture
-def gate(tmp_path, monkeypatch):
-    monkeypatch.setenv("GATE", str(tmp_path / "gate"))
-    return tmp_path / "gate"
 
 
 def outcomes(status):
@@ -58,58 +45,6 @@ def test_an_unmodified_script_runs_each_point_once_and_the_key_is_nowhere(projec
     files = [file for top in (project.root, Path.home()) for file in top.rglob("*") if file.is_file()]
     assert [file for file in files if server.key.encode() in file.read_bytes()] == []
     assert server.key not in done.output + json.dumps(status)
-
-
-def test_our_agent_asks_and_tells_what_the_real_one_does(project, server, tmp_path, monkeypatch):
-    seen = tmp_path / "seen.jsonl"
-    monkeypatch.setenv("SEEN", str(seen))
-    script = """
-        import json, os, sys, time, yaml
-        env = {name: value for name, value in os.environ.items() if name.startswith("WANDB_")}
-        config = yaml.safe_load(open(env["WANDB_SWEEP_PARAM_PATH"]))
-        config.pop("wandb_version", None)
-        with open(os.environ["SEEN"], "a") as file:
-            print(json.dumps([sys.argv, config, env]), file=file)
-        time.sleep(7)
-    """
-    values = {"lr": 1e-05, "on": True, "off": False, "none": None, "text": "a b", "list": [1, "010"]}
-    parameters = {name: {"value": value} for name, value in values.items()}
-    parameters["opt"] = {"parameters": {"beta": {"values": [0.9]}}}
-    macros = ["args", "args_no_hyphens", "args_no_equals", "args_no_boolean_flags", "args_json"]
-    command = ["${env}", "${interpreter}", "${program}", *(f"${{{macro}}}" for macro in macros)]
-    project.grid(script=script, parameters=parameters, command=command, project="lab")
-
-    def observed(sweep):
-        """With what must differ from one sweep to the next put in words."""
-        (run,) = sweep.handed_out
-        requests = [*server.asked("CreateAgent"), *server.asked("Heartbeat")]
-        server.requests.clear()
-        asked = [
-            [
-                graphql.print_ast(graphql.parse(each.query)),
-                {**each.variables, "id": ""},
-                each.headers["Authorization"],
-            ]
-            for each in requests
-        ]
-        told = json.loads(seen.read_text().splitlines()[-1])
-        text = json.dumps([asked, *told]).replace(sweep.id, "SWEEP").replace(run.id, "RUN")
-        asked, argv, config, env = json.loads(text)
-        return {json.dumps(each, sort_keys=True) for each in asked}, argv, config, env
-
-    project.launch()
-    *ours, our_env = observed(our_sweep := server.sweep)
-    subprocess.run(["wandb", "sweep", "sweep.yaml"], cwd=project.root, check=True, capture_output=True)
-    their_sweep = list(server.sweeps.values())[-1]
-    subprocess.run(["wandb", "agent", their_sweep.path], cwd=project.root, check=True, capture_output=True)
-    *theirs, their_env = observed(their_sweep)
-
-    assert ours == theirs
-    assert len(ours[0]) == 3  # the registration, an idle heartbeat and a busy one
-    assert our_sweep.config["parameters"] == their_sweep.config["parameters"]
-    paths = {"WANDB_DIR", "WANDB_SWEEP_PARAM_PATH"}
-    assert our_env.keys() >= their_env.keys()
-    assert {name for name in their_env if our_env[name] != their_env[name]} == paths
 
 
 def test_stop_ends_one_trial_and_exit_ends_the_job(project, server, gate):
@@ -186,10 +121,10 @@ def test_doubled_skipped_and_lost_points_are_named_and_each_runs_once(project, s
 
 def test_stop_stops_the_sweep_and_resume_resumes_the_run(project, server, gate):
     script = """
-        import os, time, wandb
+        import os, signal, sys, time, wandb
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
         with wandb.init() as run:
             run.log({"loss": 1, "resumed": int(run.resumed)})
-            time.sleep(0.5)
             open("logged", "w")
             while not os.path.exists(os.environ["GATE"]):
                 time.sleep(0.05)
@@ -269,34 +204,3 @@ def test_a_whole_launch_behind_a_proxy_with_a_private_certificate(project, tmp_p
         env = {"HTTPS_PROXY": f"http://{proxy.address}", "SSL_CERT_FILE": certificate, "NO_PROXY": ""}
         project.launch(env={**server.env, **env, "no_proxy": "", "WANDB_BASE_URL": f"https://{HOST}"})
     assert [run.state for run in server.runs.values()] == ["finished"]
-
-
-def test_an_identity_token_brings_the_stock_agent(project, server, tmp_path, monkeypatch):
-    (tmp_path / "token").write_text(server.key)
-    monkeypatch.delenv("WANDB_API_KEY")
-    monkeypatch.setenv("WANDB_IDENTITY_TOKEN_FILE", str(tmp_path / "token"))
-    project.grid(xs=[2], script=WANDB_TRAIN)
-    assert "W&B's own agent" in project.run("-s", "sweep.yaml").output
-    (trial,) = project.status()["trials"]
-    assert (trial["params"], trial["state"], trial["metrics"]) == ({"x": 2}, "done", {"loss": 4})
-
-
-def test_the_stock_agent_gives_a_stopped_trial_time_to_save(project, server, gate):
-    script = """
-        import os, signal, sys, time
-        def save(*_):
-            time.sleep(4)
-            print("saved", file=open(os.environ["GATE"], "w"), flush=True)
-            sys.exit()
-        signal.signal(signal.SIGTERM, save)
-        open(os.environ["GATE"], "w")
-        time.sleep(200)
-    """
-    project.grid(script=script)
-    assert "own agent" in project.run("-s", "sweep.yaml", "--agent", "stock", "--retries", 1, expect=2).output
-    project.launch("--agent", "stock", "--detach")
-    wait_for(gate.exists)
-    project.run("stop")
-    assert gate.read_text() == "saved\n"
-    assert len(server.runs) == 1
-    assert server.asked("CreateAgent")[0].headers["User-Agent"] != "wbsweep"

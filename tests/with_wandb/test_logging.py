@@ -76,16 +76,15 @@ def test_offline_runs_are_found_wherever_they_are_and_uploaded_once(project, wan
 
 
 @pytest.fixture
-def running(project, tmp_path, monkeypatch):
+def running(project, gate):
     """The id of a launch whose one trial waits at the gate."""
-    monkeypatch.setenv("GATE", str(tmp_path / "gate"))
     project.grid(xs=[1], script=GATED)
     launch = project.launch("--detach")
     wait_for(lambda: project.status()["trials"][0]["metrics"] == {"loss": 2})
     return launch
 
 
-def test_watch_shows_a_trial_while_it_runs(project, wandb_server, running, tmp_path):
+def test_watch_shows_a_trial_while_it_runs(project, wandb_server, running, gate):
     with project.start("sync", "--watch", "--every", 1, env=wandb_server.env) as watcher:
         try:
             assert "Uploaded 1 run" in watcher.stdout.readline()
@@ -93,18 +92,18 @@ def test_watch_shows_a_trial_while_it_runs(project, wandb_server, running, tmp_p
             assert (run.state, losses(run)) == ("running", [3, 2])
             assert "another `wbsweep sync`" in project.run("sync", env=wandb_server.env, expect=2).output
         finally:
-            (tmp_path / "gate").touch()
+            gate.touch()
         watcher.communicate()
     assert watcher.returncode == 0
     assert (run.state, losses(run)) == ("finished", [3, 2, 1])
 
 
-def test_all_attempts_are_uploaded_although_one_is_torn(project, wandb_server, running, tmp_path):
+def test_all_attempts_are_uploaded_although_one_is_torn(project, wandb_server, running, gate):
     project.run("stop")
     (first,) = project.root.glob(f".wbsweep/{running}/trials/*/wandb/offline-run-*/*.wandb")
     with open(first, "ab") as file:
         file.write(b"\x01\x02\x03\x04\xff\x00\x01half a record")
-    (tmp_path / "gate").touch()
+    gate.touch()
     project.run("resume")
     assert project.json("sync", env=wandb_server.env)["uploaded"] == 2
     (run,) = wandb_server.runs.values()
