@@ -36,7 +36,7 @@ class Stage:
     def launch(self, settings=None, **sweep):
         launch = {"sweep_file": "sweep.yaml", "sweep_text": json.dumps({**SWEEP, **sweep})}
         launch["settings"] = {"seed": 1, **(settings or {})}
-        launch |= {"time": time.time(), "command": [], "links": {}, "checkout": ""}
+        launch |= {"command": [], "links": {}, "checkout": ""}
         (self.root / "launch.json").write_text(json.dumps(launch))
 
     def start(self):
