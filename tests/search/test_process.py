@@ -95,7 +95,7 @@ def test_waiting_controllers_take_over_in_turn_and_carry_the_plan_on(stage, meth
 def test_a_holder_on_another_host_is_replaced_only_after_its_silence(stage, monkeypatch):
     monkeypatch.setattr(lease, "SILENCE_S", 1)
     far = Journal(f"{stage.paths.orders}/controller-000001.jsonl")
-    far.append({"event": "beat", "locked_on": "elsewhere"})
+    far.append({"event": "lease", "locked_on": "elsewhere"})
     beats_left = [5]
 
     def beat_instead(seconds):
@@ -156,3 +156,13 @@ def test_a_controller_that_cannot_work_closes_the_plan_and_says_why(stage):
     stage.launch(method="guess")
     assert stage.start().wait() != 0
     assert "`method` must be" in stage.read().controller_trouble
+
+
+def test_a_controller_that_keeps_dying_neither_holds_the_agents_nor_ends_the_launch(stage):
+    for _ in range(2):
+        assert stage.start().wait() != 0  # it cannot read launch.json
+    assert stage.read().controller_beats == 0
+    stage.launch()
+    stage.hello(slots=1)
+    stage.start()
+    assert stage.planned(1)

@@ -24,8 +24,8 @@ def main(folder: str, *jobs: str) -> None:
             from wbsweep.controllers.local.process import Controller
 
             Controller(paths, lease).run(jobs)
-        except (OSError, MemoryError, LeaseLost):
-            raise  # the next controller may fare better
+        except (OSError, MemoryError, ImportError, LeaseLost):
+            raise  # not the launch's fault, so the next controller may fare better
         except Exception as error:
             cause = error if isinstance(error, WbsweepError) else repr(error)
             lease.order([{"event": "close", "why": f"The controller failed: {cause}", "trouble": True}])

@@ -20,7 +20,7 @@ def why_blind(sweep: Sweep, paths: LaunchPaths, ledger: Ledger, first_seen: dict
         return None
     lasts = {trial.id: last for trial in ledger.trials.values() if not trial.origin and (last := trial.last)}
     done = {id: attempt for id, attempt in lasts.items() if attempt.reason == "done"}
-    if not done or len(done) < (min(ENOUGH_TRIALS, len(lasts)) if ledger.sealed else ENOUGH_TRIALS):
+    if len(done) < ENOUGH_TRIALS and not (ledger.sealed and 0 < len(done) == len(ledger.trials)):
         return None
     logged = {name for attempt in lasts.values() if attempt.reading for name in attempt.reading.metrics}
     if metric.name not in logged:
@@ -34,7 +34,7 @@ def why_blind(sweep: Sweep, paths: LaunchPaths, ledger: Ledger, first_seen: dict
         if len(unseen) >= ENOUGH_TRIALS and (version := _old_wandb(paths, ledger, unseen[0])):
             return (
                 f"{metric.name!r} is seen only when a trial ends, so none can be stopped early: wandb "
-                f"{version} holds logged values back. Upgrade the trials' wandb to 0.31 or later."
+                f"{version} holds logged values back. Give trials wandb 0.31 or later, and launch again."
             )
     return None
 

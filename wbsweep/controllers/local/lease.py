@@ -49,7 +49,8 @@ def hold(folder: str) -> Iterator[Lease]:
         with contextlib.suppress(FileExistsError):
             descriptor = os.open(_journal_path(folder, number), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
             break
-    first: Event = {"event": "beat"}
+    # Not a beat, or a controller that keeps dying as it starts would keep the agents waiting.
+    first: Event = {"event": "lease"}
     # The lock only lets this host see our death at once. Some file systems have none.
     with contextlib.suppress(OSError):
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -71,5 +71,5 @@ class Outcomes:
         reading = trial.last and trial.last.reading
         if not reading:
             return math.inf
-        value = reading.best if self._reduce == "best" else reading.metrics.get(self._metric.name)
-        return as_loss(self._metric, value)
+        best = reading.best if self._reduce == "best" else None
+        return as_loss(self._metric, reading.metrics.get(self._metric.name) if best is None else best)
