@@ -27,8 +27,8 @@ def main(folder: str, *jobs: str) -> None:
         except (OSError, MemoryError, ImportError, LeaseLost):
             raise  # not the launch's fault, so the next controller may fare better
         except Exception as error:
-            cause = error if isinstance(error, WbsweepError) else repr(error)
-            lease.order([{"event": "close", "why": f"The controller failed: {cause}", "trouble": True}])
+            why = f"The controller failed: {error if isinstance(error, WbsweepError) else repr(error)}"
+            lease.order([{"event": "close", "why": why, "trouble": why}])
             raise
 
 

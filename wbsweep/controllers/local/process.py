@@ -88,7 +88,7 @@ class Controller:
         if self._ledger.closed:
             return []
         if trouble := why_blind(self._sweep, self._paths, self._ledger, self._ledger.first_seen):
-            return [{"event": "close", "why": trouble, "trouble": True}]
+            return [{"event": "close", "why": trouble, "trouble": trouble}]
         metric = self._sweep.metric
         if metric and metric.target is not None:
             outcomes = self._outcomes.read(self._ledger).values()
