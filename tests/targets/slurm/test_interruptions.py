@@ -91,18 +91,19 @@ def test_where_requeueing_is_forbidden_jobs_are_chained_up_to_a_bound(bed, proje
     assert sorted(cluster.jobs(launch_id, "all").values()) == ["COMPLETED", "FAILED", "PREEMPTED"]
 
 
-def test_a_job_that_its_user_cancels_stays_away(bed, project, cluster, monkeypatch):
+def test_cancelled_jobs_stay_away_and_no_trial_that_exits_0_is_done(bed, project, cluster, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "not listed under secrets")
-    project.grid([1], script=f"import os; os.environ['HF_TOKEN']\n{CHECKPOINTING}")
-    launch_id = launch(project)
-    wait_for_attempt(project, 1)
+    quick_to_exit = 'set -u; trap "exit 0" TERM; : "$HF_TOKEN"; mkfifo f; echo waiting; read -r _ <>f'
+    project.grid(range(24), command=["bash", "-c", quick_to_exit])
+    launch_id = launch(project, "--num-machines=3", "--parallel=8")
+    wait_for(lambda: project.run("logs").stdout.count("waiting") == 24)
     assert "not listed under secrets" not in bed.records(launch_id)
 
-    cluster.run("scancel", *bed.job_ids(launch_id))
+    cluster.run("scancel", bed.job_ids(launch_id)[0].partition("_")[0])
     bed.assert_nothing_is_left(launch_id)
 
     assert secrets_left() == []
-    assert outcomes(project) == [("pending", 1, "preempted")]
+    assert outcomes(project) == [("pending", 1, "preempted")] * 24
 
 
 def test_trials_go_on_elsewhere_when_their_node_dies(bed, project, cluster, reserve, tmp_path):

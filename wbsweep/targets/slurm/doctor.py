@@ -61,7 +61,8 @@ def examine_node(shell: Shell, plan: Plan) -> Iterator[Finding]:
     yield Finding(
         "Python",
         "Python" in found,
-        found.get("Python") or f"{found['node']} has none of version 3.8 or later. {trouble}".strip(),
+        found.get("Python")
+        or f"the job on {found['node']} did not get to one of version 3.8 or later. {trouble}".strip(),
         "Mend `python`, or `modules`, `conda` or `venv` under `slurm`.",
     )
     if server and "Python" in found:

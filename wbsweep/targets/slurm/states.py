@@ -104,7 +104,7 @@ class Queue:
     def _unless_over(self, job: Job) -> JobState | None:
         for task in self.live(job.name)[:1]:
             if task.state in _RUNNING:
-                return JobState("running", f"{task.id} on {task.node}")
+                return JobState("running", task.node)
             if task.state in _QUEUED:
                 plainly = _WHY_WAITING.get(task.why)
                 return JobState(
