@@ -3,9 +3,9 @@
 import json
 import os
 import signal
-from pathlib import Path
 
 from tests.support.project import TRAIN, wait_for
+from tests.targets.bed import processes_of
 
 X = {"x": {"min": -1.0, "max": 3.0}}
 LOG = """
@@ -27,15 +27,7 @@ def done_at_least(project, count):
 
 
 def controllers(launch):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            words = (process / "cmdline").read_bytes().decode(errors="replace").split("\0")
-        except OSError:
-            continue
-        if "wbsweep.controllers.local" in words and any(word.endswith(launch) for word in words):
-            found.append(int(process.name))
-    return found
+    return [pid for pid, line in processes_of(launch).items() if "wbsweep.controllers.local" in line]
 
 
 def test_bayes_closes_in_on_the_best_past_crashes_and_nan(project):
