@@ -8,4 +8,8 @@ from wbsweep.config.fields import doc
 
 @dataclass(frozen=True)
 class CustomSettings:
-    submit: Annotated[str | None, doc("A submit command of your own, with placeholders.")] = None
+    submit: Annotated[str | None, doc("The command that submits one job, which runs {agent_cmd}.")] = None
+    job_id: Annotated[str | None, doc("A regular expression that finds the id in its output.")] = None
+    state: Annotated[str | None, doc("A command that lists the ids or names of unfinished jobs.")] = None
+    cancel: Annotated[str | None, doc("The command that ends the job {job_id}.")] = None
+    setup: Annotated[tuple[str, ...], doc("Further setup lines, for this target alone.")] = ()
