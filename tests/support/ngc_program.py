@@ -1,0 +1,66 @@
+"""The `ngc` program, which no wheel ships, put together from NVIDIA's parser and client and held to loopback.
+
+It runs in the Python that tests/testbed/ngc.sh installs.
+"""
+
+import os
+import sys
+import types
+
+LOOPBACK = "127.0.0.1"
+
+
+def keep_to_loopback(event, args):
+    if event in ("socket.connect", "socket.sendto") and isinstance(args[1], tuple):
+        host = args[1][0]
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        host = args[0]
+    else:
+        return
+    if host != LOOPBACK:
+        raise PermissionError(f"The tests' ngc does not talk to {host}.")
+
+
+def supply_missing_modules():
+    """The client imports these, though no command that wbsweep calls uses them."""
+    absent = type("Absent", (Exception,), {})
+    certificates = types.SimpleNamespace(__file__=__file__)
+    sys.modules["ngcpygo"] = types.SimpleNamespace(
+        ExecAttachArgs=dict, NoGoException=absent, NotFoundException=absent
+    )
+    sys.modules["ngccli"] = types.SimpleNamespace(cacerts=certificates)
+    sys.modules["ngccli.cacerts"] = certificates
+    sys.modules["ngccli.api.apiclient"] = types.SimpleNamespace(APIClient=None)
+
+
+def main():
+    for service in ("API", "AUTH", "SEARCH_SERVICE"):
+        if not os.environ.get(f"NGC_CLI_{service}_URL", "").startswith(f"https://{LOOPBACK}:"):
+            sys.exit(f"NGC_CLI_{service}_URL must be on loopback.")
+    sys.addaudithook(keep_to_loopback)
+    supply_missing_modules()
+
+    from ngcbase.util import utils
+
+    utils.get_outbound_nic = lambda *_, **__: "lo"  # it would aim a socket at a public address to find out
+
+    from basecommand.transfer.upload_manager import UploadManager
+    from ngcbase.command.basecli import BaseCLIRunner
+    from ngcbase.command.clicommand import CLICommand
+    from ngcbase.transfer import download, upload
+    from ngcsdk import Client
+
+    # Each transfer would wait up to a second for the thread that shows its progress.
+    download.DOWNLOAD_STATUS_UPDATE_INTERVAL = upload.UPLOAD_STATUS_UPDATE_INTERVAL = 0.02
+    # The client adds the port for uploads to the address for downloads, which here has a port already.
+    UploadManager.get_grpc_url = staticmethod(lambda _, storage: f"{LOOPBACK}:{storage.grpcPort}")
+    client = CLICommand.CLI_CLIENT = Client()
+    client.secrets = client.organization.secrets  # where the commands look for it
+    for commands in ("batch", "workspace", "aces"):
+        __import__(f"basecommand.command.{commands}")
+    __import__("organization.command.secret")
+    return BaseCLIRunner(client).run()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
