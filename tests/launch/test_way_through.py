@@ -54,6 +54,8 @@ def test_a_dry_run_and_a_refusal_change_nothing(project):
         (["--secrets", "NOT_SET"], "NOT_SET"),
         (["--env", "HF_TOKEN=" + "t0" * 15], "under `secrets`"),
         (["--job-template", "{sweep_cnd}"], "Did you mean {sweep_cmd}"),
+        (["--setup", "pip install -e ."], "would point your own environment"),
+        (["--preload", "torch,wandb"], "not the name of a module"),
         (["--num-gpus", "1"], "none was found"),
     ]:
         refused = project.run("-s", "sweep.yaml", *flags, expect=2)
@@ -77,6 +79,20 @@ def test_a_failed_trial_shows_its_log_and_sets_the_exit_status(project, post):
     assert "They logged lost" in shown
 
 
+def test_the_usual_first_failures_come_with_their_cure(project, post):
+    body = """
+        import argparse
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--x", action="store_true")
+        open("data/x.txt") if x == 1 else parser.parse_args()
+    """
+    project.write({".gitignore": "data/", "data/x.txt": "", "configurations/train.yaml": "link: data"})
+    project.grid([1, 2], post.script(body))
+    shown = project.run("-s", "sweep.yaml", expect=1).stdout
+    for cure in ("only with -d train.yaml", "through `link`", "use ${args_argparse}", "--reuse-from"):
+        assert cure in shown
+
+
 def test_a_seed_repeats_a_random_search(project):
     project.grid(method="random", parameters={"x": {"min": 0.0, "max": 1.0}})
     drawn = [
@@ -89,9 +105,9 @@ def test_a_seed_repeats_a_random_search(project):
 
 def test_a_program_need_not_be_python(project):
     script = '#!/bin/sh\nprintf \'{"loss": %s}\' "${1#--x=}" >>"$WBSWEEP_METRICS"\n'
-    project.write({"tools/run.sh": script})
-    (project.root / "tools/run.sh").chmod(0o755)
-    project.grid(command=["./run.sh", "${args}"])
+    project.write({"tools/run me.sh": script})
+    (project.root / "tools/run me.sh").chmod(0o755)
+    project.grid(program="run me.sh", command=["${program}", "${args}"])
     project.launch("--workdir", "tools")
     assert by_x(project.status(), "metric") == {1: 1, 2: 2, 3: 3}
 

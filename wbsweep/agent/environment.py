@@ -99,6 +99,8 @@ def trial_command(
         del argv[0]  # it would only look on PATH, as the runner does
     if argv[:1] == ["python"] and not shutil.which("python", path=environ.get("PATH")):
         argv[0] = python  # many images have only python3
+    elif argv[:1] == [spec.program] and "/" not in spec.program:
+        argv[0] = f"./{spec.program}"  # the snapshot's, and not one on PATH
     return argv
 
 

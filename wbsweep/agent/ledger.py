@@ -218,10 +218,8 @@ class Ledger:
     def _on_seal(self, **_: Any) -> None:
         self.sealed = True
 
-    def _on_close(self, why: str, trouble: bool = False, **_: Any) -> None:
-        self.sealed, self.closed = True, why
-        if trouble:
-            self.controller_trouble = why
+    def _on_close(self, why: str, trouble: str = "", **_: Any) -> None:
+        self.sealed, self.closed, self.controller_trouble = True, why, trouble or self.controller_trouble
 
     def _on_beat(self, **_: Any) -> None:
         self.controller_beats += 1

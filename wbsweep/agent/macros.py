@@ -87,6 +87,7 @@ def expand_command(
         "${env}": "/usr/bin/env",
         "${interpreter}": interpreter,
         "${program}": program,
+        "./${program}": f"./{program}",
         "${args_json_file}": json_file,
     }
     words: list[str] = []

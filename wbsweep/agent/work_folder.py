@@ -44,6 +44,8 @@ def _scan(folder: str, mtimes: Iterator[int]) -> Tree:
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.is_symlink():
             tree[entry.name] = os.readlink(entry.path)
+        elif entry.name.endswith("venv") and os.path.exists(f"{entry.path}/pyvenv.cfg"):
+            tree[entry.name] = entry.path  # made by `setup`: large, and of no use in another place
         elif entry.is_dir() and entry.name != _CACHE:
             tree[entry.name] = _scan(entry.path, mtimes)
         elif entry.is_file():

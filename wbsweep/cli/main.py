@@ -30,6 +30,7 @@ COMMANDS = {
     "init": "write starter files into this repository",
     "doctor": "check git, W&B and a target, and say how to mend them",
 }
+_OTHER_WORDS = {"run": "launch", "list": "history", "ls": "history", "cancel": "stop", "kill": "stop"}
 EXIT_INTERRUPTED = 130
 _EXAMPLES = """\
 examples:
@@ -79,8 +80,12 @@ def parse(words: list[str]) -> argparse.Namespace:
     args, unknown = _parser(words[:1]).parse_known_args(words)
     if unknown:
         flag = unknown[0].partition("=")[0]
-        near = difflib.get_close_matches(flag, args.flags, n=1)
-        mend = f"Did you mean {near[0]}?" if near else f"`wbsweep {words[0]} --help` lists what it takes."
+        near = difflib.get_close_matches(flag, args.flags, n=1, cutoff=0.75)
+        mend = (
+            f"Did you mean {near[0]}?"
+            if near
+            else f"`wbsweep {words[0]} --help` lists its flags; parameters go in the sweep file."
+        )
         raise Refusal(f"`{words[0]}` does not take {flag}.", mend)
     return args
 
@@ -89,9 +94,11 @@ def _with_command(words: list[str]) -> list[str]:
     first = words[0] if words else "--help"
     if first in (*COMMANDS, "-h", "--help", "--version"):
         return words or [first]
+    if words[2:3] and first in ("-d", "--defaults") and words[2] in COMMANDS:
+        return [words[2], *words[:2], *words[3:]]
     if first.startswith("-"):
         return ["launch", *words]
-    near = difflib.get_close_matches(first, COMMANDS, n=1)
+    near = [_OTHER_WORDS[first]] if first in _OTHER_WORDS else difflib.get_close_matches(first, COMMANDS, n=1)
     mend = f"wbsweep {near[0]}" if near else f"wbsweep -s {first}" if "." in first else "wbsweep --help"
     raise Refusal(f"There is no command {first}.", f"Try `{mend}`.")
 

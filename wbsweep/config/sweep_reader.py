@@ -111,7 +111,10 @@ def _check_required(top: dict[str, Node], method: str | None, place: str, faults
             typos = [f"Rename `{k}` to `{key}`." for k in top if k not in _KEYS and nearest(k, [key])]
             faults.add(place, cause, typos[0] if typos else mend)
 
-    missing("method", place, "the sweep has no `method`.", "Add `method: grid`, `random` or `bayes`.")
+    mend = "Add `method: grid`, `random` or `bayes`."
+    if top.keys() & {"target", "link", "profiles"} and "parameters" not in top:
+        mend = "It looks like a defaults file, which goes after -d."
+    missing("method", place, "the sweep has no `method`.", mend)
     if not any(key in top and top[key].value for key in ("variants", "seeds", "parameters")):
         top.pop("parameters", None)
         missing(

@@ -27,6 +27,7 @@ _GENERAL_MEND = "Check the indent, close brackets and quotes, and quote text tha
 _USUAL_CAUSES = {
     "\xa0": "Replace the no-break space here with a plain one.",
     "\t": "Replace the tab here with spaces.",
+    **dict.fromkeys(["[${", ", ${"], 'Within [ ], put each macro in quotes: ["${program}", "${args}"].'),
     "```": "Remove the Markdown fence.",
 }
 # What a word processor or web page makes of quotes, a minus sign and spaces.

@@ -33,6 +33,10 @@ def show_preview(screen: Screen, prepared: Prepared) -> None:
     if prepared.reused:
         origins = ", ".join(sorted({trial.origin or "" for trial in prepared.reused.values()}))
         table.add_row("reused", f"{plural(len(prepared.reused), 'trial')} from {origins}")
+    if defaults := prepared.inputs.defaults:
+        table.add_row(
+            "defaults", f"{defaults}" + f", profile {prepared.inputs.profile}" * bool(prepared.inputs.profile)
+        )
     marks = [code.branch, "with uncommitted changes" * bool(code.dirty_files), code.clone_url]
     table.add_row("commit", ", ".join([code.commit[:10], *filter(None, marks)]))
     table.add_row("target", ", ".join(filter(None, [record.target, _runs_with(prepared)])))

@@ -12,6 +12,7 @@ from wbsweep.agent.points import Params
 from wbsweep.config.space import swept
 from wbsweep.controllers.local.hyperband import compute_saved
 from wbsweep.display.console import duration, facts, number, plural, point
+from wbsweep.launch.advice import advice_after
 from wbsweep.launch.job_states import JobStatus
 from wbsweep.launch.survey import Survey
 from wbsweep.launch.wandb_runs import ServerView
@@ -107,10 +108,13 @@ def _findings(found: Survey) -> Iterator[tuple[str, RenderableType]]:
     if best := best_text(found):
         yield "best", best
     if (blind := found.without_metric) and launch.sweep.metric:
-        logged = sorted(
-            {name for trial in blind[:100] for name in trial.metrics} - {launch.sweep.metric.name}
-        )
-        hint = f"They logged {_some(logged)}." if logged else "Log it with wandb.log, or to $WBSWEEP_METRICS."
+        logged = sorted({name for trial in blind[:100] for name in trial.metrics})
+        if launch.sweep.metric.name in logged:
+            hint = "Its last value was NaN or infinite."
+        elif logged:
+            hint = f"They logged {_some(logged)}."
+        else:
+            hint = "Log it with wandb.log, or append lines of strict JSON to $WBSWEEP_METRICS."
         text = f"{plural(len(blind), 'trial')} ended with no finite {launch.sweep.metric.name}: "
         yield "no metric", Text(f"{text}{_some([trial.id for trial in blind])}. {hint}", "yellow")
     if reused := Counter(trial.origin for trial in found.trials if trial.origin):
@@ -168,6 +172,8 @@ def _failures(found: Survey) -> Iterator[RenderableType]:
         yield Padding.indent(Text(f"{first.id} {_points(found, [first.params])}{others}"), 2)
         if failure.lines:
             yield Padding.indent(Text("\n".join(failure.lines), "dim"), 4)
+        if cure := advice_after(found.launch, failure.lines):
+            yield Padding.indent(Text(cure, "yellow"), 2)
     if rest := failures[_MOST_NAMED:]:
         yield Text(f"\nand {sum(len(each.trials) for each in rest):,} more, of other causes", "bold red")
 
@@ -186,7 +192,8 @@ def _advice(found: Survey) -> Iterator[RenderableType]:
     id, lines = found.launch.id, []
     if found.counts["failed"]:
         lines += [f"wbsweep logs {id} --failed    shows their logs"]
-        lines += [f"wbsweep resume {id} --failed  runs them again"]
+        lines += [f"wbsweep resume {id} --failed  runs them again, on the same code"]
+        lines += [f"After a fix, launch anew: --reuse-from {id[:8]} keeps the finished trials."]
     elif found.unfinished and not found.active and found.launch.has_folder:
         lines += [f"wbsweep resume {id}  runs what is not done"]
     if lines:

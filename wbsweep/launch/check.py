@@ -13,9 +13,8 @@ from wbsweep.config.settings import Settings
 from wbsweep.config.space import points, trial_count
 from wbsweep.config.sweep import Sweep
 from wbsweep.config.sweep_file import apply_settings, is_launchable, read_sweep
+from wbsweep.launch.advice import advice_before
 from wbsweep.launch.job_script import check_job_template
-
-ENDLESS = "This sweep has no end. Give it one with --count N, or end it with `wbsweep stop`."
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,8 @@ class Inputs:
     sweep: Sweep  # with the settings applied
     settings: Settings
     files: tuple[Path, ...] = ()  # whose uncommitted changes do not count
+    defaults: Path | None = None
+    profile: str | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,10 @@ def read_inputs(
     sweep = read_sweep(sweep_file)
     settings = load_settings(defaults, profile, flags, sweep)
     check_job_template(settings, settings.setup)
-    return Inputs(apply_settings(sweep, settings), settings, (sweep_file, *filter(None, [defaults])))
+    files = (sweep_file, *filter(None, [defaults]))
+    return Inputs(
+        apply_settings(sweep, settings), settings, files, defaults, profile or sweep.settings.get("profile")
+    )
 
 
 def with_separate_seeds(campaign: Sequence[Inputs]) -> list[Inputs]:
@@ -47,30 +51,23 @@ def with_separate_seeds(campaign: Sequence[Inputs]) -> list[Inputs]:
     offset, separated = campaign[0].settings.seed_offset, []
     for inputs in campaign:
         settings = replace(inputs.settings, seed_offset=offset)
-        separated.append(
-            Inputs(apply_settings(read_sweep(inputs.files[0]), settings), settings, inputs.files)
-        )
+        sweep = apply_settings(read_sweep(inputs.files[0]), settings)
+        separated.append(replace(inputs, sweep=sweep, settings=settings))
         offset += settings.seeds or 0
     return separated
 
 
 def check(inputs: Inputs, show: int) -> Checked:
     sweep = inputs.sweep
-    trials, warnings = trial_count(sweep), list(sweep.warnings)
-    if trials is None:
-        warnings.append(ENDLESS)
+    trials = trial_count(sweep)
+    warnings = [*sweep.warnings, *advice_before(sweep, inputs.settings, trials)]
     if not is_launchable(sweep):
         warnings.append("The sweep file names no program, so launching it needs --program.")
     first = itertools.islice(points(sweep, inputs.settings.seed or 0), show)
     return Checked(sweep, trials, commands(sweep.command, sweep.program or "PROGRAM", first), warnings)
 
 
-def commands(
-    command: Sequence[str], program: str, trials: Iterable[Params], python: str = "python"
-) -> list[list[str]]:
+def commands(command: Sequence[str], program: str, trials: Iterable[Params]) -> list[list[str]]:
     """By the agent's own code. What only a job knows is left as its macro."""
     unknown = {"json_file": "${args_json_file}", "output_dir": "${output_dir}"}
-    return [
-        expand_command(command, params, program=program, interpreter=python, environ=None, **unknown)
-        for params in trials
-    ]
+    return [expand_command(command, params, program=program, environ=None, **unknown) for params in trials]

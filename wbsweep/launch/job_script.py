@@ -6,6 +6,7 @@ from shlex import quote
 
 from wbsweep.agent.layout import LaunchPaths
 from wbsweep.config.settings import Services, Settings
+from wbsweep.errors import Refusal
 from wbsweep.snapshot.fetch import fetch_lines
 from wbsweep.targets.base import Batch, Target
 from wbsweep.targets.templates import Command, Variable, check_template, fill, placeholders
@@ -14,6 +15,8 @@ _PLACEHOLDERS = (
     *("source_dir", "cmd_clone", "cmd_checkout", "wandb_login", "prefix_agent_commandline"),
     *("jupyter_cmd", "webhost_cmd", "sweep_cmd"),
 )
+_EDITABLE_INSTALL = re.compile(r"pip[\d.]* install.* (-e|--editable)[ =][\"']?\.|setup\.py develop")
+_OWN_ENVIRONMENT = re.compile(r"(-m|uv) venv|virtualenv|(conda|mamba)( env)? create")
 _WITH_SETUP = "{cmd_clone}\n{cmd_checkout}\n{prefix_agent_commandline}\n{sweep_cmd}"
 _AGENT_AS_LAST_STEP = re.compile(r"(^|[;&\n])(\s*)(\{sweep_cmd\})[\s;]*\Z")
 
@@ -77,6 +80,17 @@ def check_job_template(settings: Settings, setup: Iterable[str]) -> None:
     if settings.job_template:
         required = ["sweep_cmd", *(["prefix_agent_commandline"] if any(setup) else [])]
         check_template("job_template", settings.job_template, _PLACEHOLDERS, required)
+
+
+def check_setup(settings: Settings, setup: Iterable[str]) -> None:
+    steps = "\n".join([*setup, settings.job_template or ""])
+    is_shared = settings.target == "local" or not settings.image
+    if is_shared and _EDITABLE_INSTALL.search(steps) and not _OWN_ENVIRONMENT.search(steps):
+        raise Refusal(
+            "`setup` installs the project in editable mode, which would point your own environment at a "
+            "job's short-lived copy of the code.",
+            "Install it once from the checkout, and leave that line out: trials import their own copy.",
+        )
 
 
 def services_for_agent(settings: Settings) -> dict[str, str]:

@@ -18,7 +18,7 @@ from wbsweep.controllers.wandb.account import Account
 from wbsweep.errors import Refusal
 from wbsweep.history.folder import ID_CHARACTERS
 from wbsweep.launch.handle import Launch
-from wbsweep.launch.job_script import check_job_template, job_script, services_for_agent
+from wbsweep.launch.job_script import check_job_template, check_setup, job_script, services_for_agent
 from wbsweep.launch.variables import LOGIN, job_variables, secret_names
 from wbsweep.store.agent_zip import AgentZip
 from wbsweep.store.code import GIT_CREDENTIALS
@@ -80,6 +80,7 @@ def plan_jobs(
     )
     placement = target.check(needs)
     check_job_template(settings, (*settings.setup, *placement.setup))
+    check_setup(settings, (*settings.setup, *placement.setup))
     _check_preload(settings, launch.manifest.command)
     parallel = _trials_at_once(settings, placement.num_gpus)
     return JobPlan(target, needs, placement, parallel, account, variables, overrides or {}, AgentZip())
@@ -109,6 +110,9 @@ def batch_files(launch: Launch, plan: JobPlan, batch: Batch) -> dict[str, bytes]
 
 
 def _check_preload(settings: Settings, command: Sequence[str]) -> None:
+    for name in settings.preload:
+        if not all(part.isidentifier() for part in name.split(".")):
+            raise Refusal(f"`{name}` is not the name of a module.", "Write, say, --preload torch wandb.")
     is_another_python = any("/python" in word and word != settings.python for word in command[:2])
     if settings.preload and (python_arguments(command) is None or is_another_python):
         raise Refusal(

@@ -14,7 +14,7 @@ from pathlib import Path
 import wbsweep
 from wbsweep.agent.journal import Event
 from wbsweep.agent.points import Params
-from wbsweep.config.defaults_file import settings_to_data
+from wbsweep.config.defaults_file import find_file, settings_to_data
 from wbsweep.config.settings import Settings
 from wbsweep.config.space import MAX_TRIALS, points, trial_count
 from wbsweep.config.sweep import Sweep
@@ -24,7 +24,8 @@ from wbsweep.controllers.wandb.sweeps import default_project, destination
 from wbsweep.errors import Refusal, WbsweepError
 from wbsweep.history.folder import History, new_launch_id
 from wbsweep.history.record import Record
-from wbsweep.launch.check import ENDLESS, Inputs, commands
+from wbsweep.launch.advice import advice_before
+from wbsweep.launch.check import Inputs, commands
 from wbsweep.launch.compare import Side, compare, side_of
 from wbsweep.launch.controller_choice import Choice, choose
 from wbsweep.launch.diff import Diff
@@ -64,6 +65,7 @@ class Prepared:
     commands: list[list[str]]
     diff: Diff | None  # None for the first launch of its name
     notes: list[str]
+    inputs: Inputs
 
 
 def prepare_campaign(
@@ -104,6 +106,8 @@ def prepare(request: Request) -> Prepared:
     notes = [*sweep.warnings, *pinned.notes, *jobs.placement.notes, *_notes(launch, jobs, to_run)]
     if not own_points and last and last.reuse_key == launch.record.reuse_key:
         notes += _reuse_hint(launch, last, plan)
+    if request.original is None and request.inputs.defaults is None and (unused := _unused_defaults()):
+        notes.append(f"No defaults file was given. {unused} is used only with -d train.yaml.")
     notes += history.skipped.values()
     return Prepared(
         launch,
@@ -115,6 +119,7 @@ def prepare(request: Request) -> Prepared:
         _first_commands(launch, jobs, plan, reused),
         _diff(launch, last),
         notes,
+        request.inputs,
     )
 
 
@@ -172,7 +177,7 @@ def _resolve(request: Request, pinned: Pin, choice: Choice, seed_giver: Record |
     """The settings with all that was left open filled in, so that the record alone can run them again."""
     sweep, settings = request.inputs.sweep, request.inputs.settings
     words = itertools.pairwise(["", *sweep.command])
-    is_a_path = any(word == "${program}" and before != "-m" for before, word in words)
+    is_a_path = any(word in ("${program}", "./${program}") and before != "-m" for before, word in words)
     program = sweep.program if is_a_path else None
     in_snapshot = pinned.program(program or ".", settings.workdir)
     if program and in_snapshot != program:
@@ -230,14 +235,19 @@ def _reuse_hint(launch: Launch, last: Record, plan: list[Event]) -> list[str]:
 
 
 def _notes(launch: Launch, jobs: JobPlan, to_run: int | None) -> list[str]:
-    settings, notes = launch.settings, []
-    if to_run is None and settings.time_budget is None:
-        notes.append(ENDLESS)
+    settings = launch.settings
+    notes = list(advice_before(launch.sweep, settings, to_run))
     if settings.trials_per_job and (room := settings.trials_per_job * jobs.needs.jobs) < (to_run or 0):
         notes.append(f"These jobs run only {room:,} of the trials; `wbsweep resume` runs further ones.")
     if settings.services.jupyter:
         notes.append(f"Jupyter's token is JUPYTER_TOKEN if that is set, else in {jupyter_token_file()}.")
     return notes
+
+
+def _unused_defaults() -> Path | None:
+    with contextlib.suppress(Refusal):
+        return path if (path := find_file("train.yaml")).is_file() else None
+    return None
 
 
 def _first_commands(

@@ -61,7 +61,7 @@ def resume(
                 f" --failed runs the {failed:,} that failed." if failed else ""
             )
         elif work:
-            yield f"{work:,} trial{'s' * (work != 1)} to run."
+            yield f"{work:,} trial{'s' * (work != 1)} to run, at commit {launch.record.code.commit[:10]}."
         if count:
             yield from _submit_more(launch, plan)
             launch.folder.order(

@@ -9,7 +9,7 @@ from wbsweep.launch.handle import Launch
 from wbsweep.launch.review import final_summary
 from wbsweep.launch.survey import survey, trials_of
 from wbsweep.results.table import Results, check_known
-from wbsweep.results.trials import reduced
+from wbsweep.store.trial import reduced
 
 
 def results_of(launch: Launch, reduce: str | None = None, metric: Metric | None = None) -> Results:

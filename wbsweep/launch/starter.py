@@ -11,9 +11,10 @@ from wbsweep.snapshot.git import Git
 SWEEP = """\
 # What to search: W&B's sweep format. `wbsweep check -s sweep.yaml` shows the trials and their commands.
 program: {program}  # from the repository's root; it gets --lr=0.001 --batch_size=32
+# command: [python, "${{program}}", "${{args_argparse}}"]  # for store_true flags; for Hydra, ${{args_hydra}}
 method: grid  # or random, or bayes
 metric:
-  name: loss  # as the program logs it
+  name: loss  # from wandb.log, or from lines such as {{"loss": 0.3}} appended to $WBSWEEP_METRICS
   goal: minimize
 parameters:
   lr:

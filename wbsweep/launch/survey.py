@@ -18,8 +18,8 @@ from wbsweep.launch.review import final_summary, keep_results
 from wbsweep.launch.troubles import Trouble, troubles_of
 from wbsweep.launch.wandb_runs import trials_on_server
 from wbsweep.results.ranking import Group, best
-from wbsweep.results.trials import reduced, trials_in
-from wbsweep.store.trial import Trial
+from wbsweep.results.trials import trials_in
+from wbsweep.store.trial import Trial, reduced
 
 _SLOW_IMPORT_S = 0.1
 _LARGE_SHARE = 0.25

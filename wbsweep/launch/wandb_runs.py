@@ -11,8 +11,7 @@ from wbsweep.controllers.wandb.account import Account, find_account
 from wbsweep.controllers.wandb.sweeps import ServerRun, server_runs
 from wbsweep.errors import Refusal
 from wbsweep.launch.handle import Launch
-from wbsweep.results.trials import reduced
-from wbsweep.store.trial import Trial
+from wbsweep.store.trial import Trial, reduced
 
 _ASK_EVERY_S = 30
 _STATES: dict[str, State] = {

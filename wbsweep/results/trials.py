@@ -1,12 +1,11 @@
 """From a launch's ledger to the trials that users see."""
 
-import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from wbsweep.agent.ledger import Ledger, Reading, TrialLog
-from wbsweep.store.trial import Trial
+from wbsweep.store.trial import Trial, reduced
 
 _NO_READING = Reading()
 _ERROR_LINE = re.compile(r"(?i)error|exception|fatal|not found|no such|denied")
@@ -51,13 +50,6 @@ def trial_of(ledger: Ledger, log: TrialLog, metric: str | None, reduce: str) -> 
         seconds=sum(max(each.ended - each.started, 0) for each in attempts if each.ended and each.started),
         origin=log.origin if last.number == 1 else None,
     )
-
-
-def reduced(metrics: dict[str, float], best: float | None, metric: str | None, reduce: str) -> float | None:
-    value = metrics.get(metric or "")
-    if reduce == "best" and best is not None:
-        value = best
-    return value if value is not None and math.isfinite(value) else None
 
 
 def failures_by_cause(trials: Iterable[Trial]) -> list[Failure]:

@@ -1,5 +1,6 @@
 """A trial as users see it: in `status`, in results, and beside a history record."""
 
+import math
 from dataclasses import dataclass, field
 
 from wbsweep.agent.ledger import State
@@ -23,3 +24,9 @@ class Trial:
     ended: float | None = None
     seconds: float = 0.0  # over all attempts
     origin: str | None = None  # the launch that a reused trial ran in
+
+
+def reduced(metrics: dict[str, float], best: float | None, metric: str | None, reduce: str) -> float | None:
+    """The value that a trial goes by."""
+    value = best if reduce == "best" and best is not None else metrics.get(metric or "")
+    return value if value is not None and math.isfinite(value) else None

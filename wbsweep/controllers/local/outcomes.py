@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from wbsweep.agent.ledger import Ledger, TrialLog
 from wbsweep.agent.points import Params, flatten, point_id
 from wbsweep.config.sweep import Metric, Sweep
+from wbsweep.store.trial import reduced
 
 
 @dataclass(frozen=True)
@@ -71,5 +72,4 @@ class Outcomes:
         reading = trial.last and trial.last.reading
         if not reading:
             return math.inf
-        best = reading.best if self._reduce == "best" else None
-        return as_loss(self._metric, reading.metrics.get(self._metric.name) if best is None else best)
+        return as_loss(self._metric, reduced(reading.metrics, reading.best, self._metric.name, self._reduce))
