@@ -29,9 +29,9 @@ while [ "$signalled" ]; do # a signal ends `wait` early
   status=$?
 done
 
-if [ $status = 137 ] && grep -qs '^oom_kill [1-9]' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; then
+if [ "$status" = 137 ] && grep -qs '^oom_kill [1-9]' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; then
   echo "$status out of memory" >>"$note"
 else
   echo "$status" >>"$note"
 fi
-exit $status
+exit "$status"
