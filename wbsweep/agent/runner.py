@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _LEFTOVER_GRACE_S = 3  # enough for W&B's service to flush after its script has crashed
 _POLL_S = 0.02
+_SIGTERM_FOLLOWS_S = 3  # after a SIGCONT
 _OUTSIDE_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 
 
@@ -59,6 +60,7 @@ class Runner:
         self._unread = b""
         self._agent_gone = False
         self._signalled = False
+        self._sigterm_due = 0.0
         self._environ = dict(os.environb)
         self._wakeup, self._wakeup_writer = os.pipe()
         os.set_blocking(self._wakeup_writer, False)
@@ -67,6 +69,7 @@ class Runner:
             number: signal.signal(number, self._note_signal) for number in _OUTSIDE_SIGNALS
         }
         self._first_handlers[signal.SIGCHLD] = signal.signal(signal.SIGCHLD, lambda *_: None)
+        self._first_handlers[signal.SIGCONT] = signal.signal(signal.SIGCONT, self._expect_sigterm)
 
     def serve(self) -> None:
         adopt_orphans()
@@ -81,6 +84,11 @@ class Runner:
         # A scheduler signals every process of a job, so the trial got it too.
         self._signalled = True
 
+    def _expect_sigterm(self, *_: object) -> None:
+        # Slurm sends SIGCONT to all, then SIGTERM to one after the other, children first. So a trial may
+        # have exited on its SIGTERM, even with status 0, before ours comes.
+        self._sigterm_due = time.monotonic() + _SIGTERM_FOLLOWS_S
+
     def _run(self, request: dict[str, Any]) -> dict[str, Any]:
         self._signalled = False
         kills_before = out_of_memory_kills()
@@ -89,6 +97,8 @@ class Runner:
         except (OSError, ValueError) as error:
             return {"error": str(error)}
         status = self._wait(pid)
+        while not self._signalled and time.monotonic() < self._sigterm_due:
+            time.sleep(_POLL_S)
         signalled = self._signalled
         self._end_leftovers(pid)
         out_of_memory = status != 0 and out_of_memory_kills() > kills_before
