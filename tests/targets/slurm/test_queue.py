@@ -126,6 +126,22 @@ def test_jobs_submit_those_that_found_no_room(
     assert most_at_once() <= 2
 
 
+def test_a_last_job_that_finds_no_room_for_the_next_comes_back(bed, project, cluster, reserve, wrap):
+    reserve("small")
+    wrap("squeue", 'exec /usr/bin/squeue --qos=small "$@"')
+    project.grid(range(2))
+    bed.write_defaults(slurm={"qos": "small", "max_queued_jobs": 2})
+    other = cluster.run("sbatch", "--parsable", "--hold", "--qos=small", "--time=1", "--wrap=true")
+    try:
+        launch_id = launch(project, "--trials-per-job=1")
+        wait_for(lambda: cluster.field(bed.job_ids(launch_id)[0], "RestartCnt") != "0")
+    finally:
+        cluster.run("scancel", other)
+    bed.assert_nothing_is_left(launch_id)
+
+    assert outcomes(project) == [("done", 1, "done")] * 2
+
+
 def test_a_lost_reply_doubles_nothing_and_a_partial_submission_is_resumed(bed, project, cluster, wrap):
     wrap(
         "sbatch",
