@@ -24,6 +24,7 @@ class Bed(slurm.Bed):
         return [*super().leftovers(launch), *self.home.glob(f".local/state/wbsweep/secrets/{launch}.*")]
 
     def _close(self):
+        self.project.left_running = False  # or a later `stop` would connect again
         for socket in Path.home().glob(".local/state/wbsweep/ssh/*"):
             subprocess.run(["ssh", "-S", socket, "-O", "exit", "login"], capture_output=True)
         shutil.rmtree(self.runs_dir, ignore_errors=True)
