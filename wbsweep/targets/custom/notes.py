@@ -50,13 +50,15 @@ def start_text(paths: LaunchPaths, batch: Batch, secrets: Path) -> str:
 @dataclass(frozen=True)
 class Notes:
     output: Path  # of the submit command; there from the moment before it runs
+    errors: Path  # its standard error, which is not searched for the id
     exit: Path  # empty from the job's start, and then its exit status
     listed: Path  # there once the state command has shown the job
     dropped: Path  # why it will not start
 
     @classmethod
     def of(cls, paths: LaunchPaths, job: str) -> "Notes":
-        return cls(*(Path(paths.jobs, f"{job}.{kind}") for kind in ("submit", "exit", "listed", "dropped")))
+        kinds = ("submit.out", "submit.err", "exit", "listed", "dropped")
+        return cls(*(Path(paths.jobs, f"{job}.{kind}") for kind in kinds))
 
     @property
     def has_started(self) -> bool:
@@ -66,7 +68,7 @@ class Notes:
     def end(self) -> JobState | None:
         if status := read(self.exit).strip():
             return JobState("ended", f"exit status {status}", failed=status != "0")
-        if not self.has_started and (why := read(self.dropped)):
+        if not self.has_started and (why := read(self.dropped).strip()):
             return JobState("ended", why)
         return None
 

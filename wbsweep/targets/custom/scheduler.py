@@ -1,11 +1,12 @@
 """Running the user's submit, state and cancel commands."""
 
+import itertools
 import os
 import re
 import shutil
 import subprocess
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,10 @@ from wbsweep.errors import WbsweepError
 from wbsweep.targets.custom.notes import Notes, read
 
 _ANSWER_S = 60
+_TURN_S, _TURNS_TO_A_LISTING = 0.05, 60
 _LINES_SHOWN = 10
+# Also when the launcher has long gone.
+_NOTING_FAILURE = '"$@" || { status=$?; echo "its submit command failed" >"$0"; exit $status; }'
 
 
 @dataclass(frozen=True)
@@ -24,35 +28,35 @@ class Scheduler:
     id_pattern: str | None
     secrets: Collection[str]  # kept from commands, as a scheduler may store their environment
 
-    def submit(self, command: str, notes: Notes) -> None:
+    def submit(self, command: str, notes: Notes, is_listed: Callable[[], bool] | None) -> None:
         """Returns once the job is with the scheduler. A command that stays in the foreground lives on."""
-        with open(notes.output, "wb") as output:
+        with open(notes.output, "wb") as output, open(notes.errors, "wb") as errors:
             process = subprocess.Popen(
-                in_shell(command),
+                ["sh", "-c", _NOTING_FAILURE, notes.dropped, *in_shell(command)],
                 cwd=self.folder,
                 env=self._environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
-                stderr=output,
+                stderr=errors,
                 start_new_session=True,
             )
-        # Nothing else tells a slow command from one that waits, in the foreground, for a free machine.
-        deadline = time.monotonic() + _ANSWER_S
-        while process.poll() is None and time.monotonic() < deadline:
-            if notes.has_started and (not self.id_pattern or self.job_id(notes)):
+        began = time.monotonic()
+        for turn in itertools.count(1):
+            time.sleep(_TURN_S)
+            if process.poll() is not None:
+                break
+            # With no listing, only time tells a slow command from one that waits for a free machine.
+            is_late = time.monotonic() - began > _ANSWER_S and (notes.has_started or not is_listed)
+            is_taken = notes.has_started or (is_listed and turn % _TURNS_TO_A_LISTING == 0 and is_listed())
+            whole_lines = read(notes.output).rpartition("\n")[0]
+            if is_late or (is_taken and (not self.id_pattern or self.job_id(whole_lines))):
                 return
-            time.sleep(0.05)
         if process.returncode and not notes.has_started:
-            notes.dropped.write_text("not submitted")
-            raise WbsweepError(
-                self._failure("submit", process.returncode, read(notes.output)), "Mend what it says."
-            )
+            said = read(notes.output) + read(notes.errors)
+            raise WbsweepError(self._failure("submit", process.returncode, said))
 
-    def job_id(self, notes: Notes) -> str | None:
+    def job_id(self, output: str) -> str | None:
         """The pattern's first group, or all that it matches."""
-        output = read(notes.output)
-        if notes.has_started and not notes.end:
-            output = output.rpartition("\n")[0]  # the command may still be writing
         match = re.search(self.id_pattern, output, re.MULTILINE) if self.id_pattern else None
         return match[min(match.re.groups, 1)] if match else None
 

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import ClassVar
 
 from wbsweep.config.sections.custom import CustomSettings
@@ -20,7 +21,7 @@ from wbsweep.targets.custom.submit_command import check_submit, start_script, su
 from wbsweep.targets.secret_files import secrets_folder, write_secrets
 from wbsweep.targets.templates import check_template, fill, placeholders
 
-_LISTED_WITHIN_S = 20
+_LISTED_WITHIN_S = 15
 _CANCEL_MARGIN_S = 60  # beyond the grace period, as a cancel command may wait for the job's end
 
 
@@ -78,7 +79,8 @@ class CustomTarget(Target):
             for name in batch.jobs:
                 notes = Notes.of(self.job_paths, name)
                 write_secrets(secrets_folder(self.launch, name), batch.variables)
-                scheduler.submit(self.submit_command(batch, name), notes)
+                is_listed = partial(self._is_known, Job(name)) if self.commands.state else None
+                scheduler.submit(self.submit_command(batch, name), notes, is_listed)
                 jobs.append(Job(name, self._id(Job(name))))
                 yield jobs[-1:]
                 if len(jobs) == 1:
@@ -148,7 +150,7 @@ class CustomTarget(Target):
                 "The job may run all the same. Mend the pattern for the next launch.",
             )
         deadline = time.monotonic() + _LISTED_WITHIN_S
-        while self.commands.state and self.states([job])[job.name].phase == "unknown":
+        while self.commands.state and not self._is_known(job):
             if time.monotonic() > deadline:
                 raise WbsweepError(
                     f"The job {job.id} was submitted, but the state command does not list it.",
@@ -156,6 +158,9 @@ class CustomTarget(Target):
                     f"it must be able to see {self.runs_dir}.",
                 )
             time.sleep(1)
+
+    def _is_known(self, job: Job) -> bool:
+        return self.states([job])[job.name].phase != "unknown"
 
     def _scheduler(self, secrets: Collection[str] = ()) -> Scheduler:
         hidden = {"WANDB_API_KEY", *self.settings.secrets, *secrets}
@@ -167,7 +172,7 @@ class CustomTarget(Target):
     def _id(self, job: Job) -> str | None:
         if not self.commands.job_id:
             return self.job_name(job.name)
-        return job.id or self._scheduler().job_id(Notes.of(self.job_paths, job.name))
+        return job.id or self._scheduler().job_id(read(Notes.of(self.job_paths, job.name).output))
 
     def _state(self, job: Job, listing: set[str] | None) -> JobState | None:
         notes = Notes.of(self.job_paths, job.name)

@@ -74,7 +74,8 @@ def run(what: str, command: list[str], cwd: Path | None = None, seconds: float =
         done = subprocess.run(
             command,
             cwd=cwd,
-            env={**os.environ, "NGC_CLI_FORMAT_TYPE": "json"},
+            # The client then tries a failed query again, but never a submit.
+            env={"NGC_MAX_REQUEST_ATTEMPTS": "3", **os.environ, "NGC_CLI_FORMAT_TYPE": "json"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -1,12 +1,11 @@
 """The NGC target. Its jobs share the launch folder in a workspace."""
 
-import functools
 import os
 import shlex
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from wbsweep.agent.layout import LaunchPaths
@@ -66,7 +65,7 @@ class NgcTarget(Target):
         jobs = self._jobs()
 
         def submit_one(name: str) -> Job:
-            return jobs.submit(name, functools.partial(self._send, batch, name))
+            return jobs.submit(name, partial(self._send, batch, name))
 
         # The first goes alone, as whatever NGC holds against it would fail them all.
         yield [submit_one(batch.jobs[0])]
@@ -106,7 +105,7 @@ class NgcTarget(Target):
             account.check_instance(self.client, ngc, ace, self._instance)
             yield Finding(subject, True, self._instance)
             subject = "NGC secret"
-            account.check_secret(self.client, ngc, self.settings.secrets)
+            yield self._examine_secret()
         except Refusal as refusal:
             yield Finding(subject, False, refusal.cause, refusal.mend)
 
@@ -138,6 +137,19 @@ class NgcTarget(Target):
             if not ngc.submit or "{ngc_instance}" in ngc.submit:
                 account.check_instance(self.client, ngc, ace, self._instance)
             secret.result()
+
+    def _examine_secret(self) -> Finding:
+        settings, ngc = self.settings, self.settings.ngc
+        account.check_secret(self.client, ngc, settings.secrets)
+        try:
+            account.check_secret(self.client, ngc, ["WANDB_API_KEY"])
+        except Refusal as refusal:
+            is_needed = (
+                "WANDB_API_KEY" in os.environ and settings.wandb_key != "none" and not settings.offline
+            )
+            detail = f"`{ngc.secret_name}` has no W&B key, so only launches with no W&B account can run"
+            return Finding("NGC secret", not is_needed, detail, refusal.mend)
+        return Finding("NGC secret", True, f"`{ngc.secret_name}` has a W&B key")
 
     def _deliver(self, batch: Batch) -> None:
         """One upload of all that the jobs need, but for the agent and the snapshot, which have gone."""
