@@ -1,9 +1,14 @@
 """The `ngc` program, which no wheel ships, put together from NVIDIA's parser and client and held to loopback.
 
-It runs in the Python that tests/testbed/ngc.sh installs.
+It runs in the Python that tests/testbed/ngc.sh installs. Importing the client takes most of a call's time,
+so `--serve SOCKET` does that once, and forks for each `--through SOCKET ARGUMENT...`.
 """
 
+import json
 import os
+import select
+import signal
+import socket
 import sys
 import types
 
@@ -33,7 +38,7 @@ def supply_missing_modules():
     sys.modules["ngccli.api.apiclient"] = types.SimpleNamespace(APIClient=None)
 
 
-def main():
+def load():
     for service in ("API", "AUTH", "SEARCH_SERVICE"):
         if not os.environ.get(f"NGC_CLI_{service}_URL", "").startswith(f"https://{LOOPBACK}:"):
             sys.exit(f"NGC_CLI_{service}_URL must be on loopback.")
@@ -59,8 +64,39 @@ def main():
     for commands in ("batch", "workspace", "aces"):
         __import__(f"basecommand.command.{commands}")
     __import__("organization.command.secret")
-    return BaseCLIRunner(client).run()
+    return BaseCLIRunner(client).run
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+def serve(path):
+    run = load()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    listener = socket.create_server(path, family=socket.AF_UNIX)
+    print(flush=True)
+    while listener in select.select([listener, sys.stdin], [], [])[0]:  # until the test ends
+        with listener.accept()[0] as caller:
+            if os.fork() == 0:
+                message, streams, *_ = socket.recv_fds(caller, 1 << 16, 3)
+                for number, stream in enumerate(streams):
+                    os.dup2(stream, number)
+                folder, *sys.argv[1:] = json.loads(message)
+                os.chdir(folder)
+                status = run()
+                sys.stdout.flush()
+                caller.send(bytes([status or 0]))
+                os._exit(0)
+
+
+def call(path, arguments):
+    with socket.socket(socket.AF_UNIX) as server:
+        server.connect(path)
+        socket.send_fds(server, [json.dumps([os.getcwd(), *arguments]).encode()], [0, 1, 2])
+        return server.recv(1)[0]
+
+
+match sys.argv[1:]:
+    case ["--serve", path]:
+        serve(path)
+    case ["--through", path, *arguments]:
+        sys.exit(call(path, arguments))
+    case _:
+        sys.exit(load()())

@@ -27,6 +27,13 @@ USER = {
     "roles": [{"org": {"name": ORG}, "orgRoles": ["BASE_COMMAND_USER"]}],
 }
 
+# A call that may rely on its environment for the format starts afresh.
+PROGRAM = """#!/bin/sh
+{exports}
+case $* in *--format_type*) set -- --through '{socket}' "$@" ;; esac
+exec {command} "$@"
+"""
+
 
 class NgcServer:
     def __init__(self, folder):
@@ -49,6 +56,8 @@ class NgcServer:
         self._http = _serve(self, folder)
         self.url = f"https://127.0.0.1:{self._http.server_port}"
         self.program = self._write_program(python)
+        self._warm = subprocess.Popen([self.program, "--serve", folder / "socket"], **pipes)
+        self._warm.stdout.readline()
 
     def close(self):
         for job in self.jobs.values():
@@ -56,6 +65,7 @@ class NgcServer:
         self._http.shutdown()
         self._http.server_close()
         self._uploads.communicate()
+        self._warm.communicate()
 
     @property
     def uploads(self):
@@ -177,12 +187,13 @@ class NgcServer:
             "SSL_CERT_FILE": certificate,
             "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH": certificate,
             "HOME": self.folder,
+            "no_proxy": "127.0.0.1",
         }
         exports = "".join(f"export {name}={shlex.quote(str(value))}\n" for name, value in variables.items())
         program = self.folder / "bin" / "ngc"
         program.parent.mkdir()
         command = shlex.join([python, "-I", str(HERE / "ngc_program.py")])
-        program.write_text(f'#!/bin/sh\n{exports}export no_proxy=127.0.0.1\nexec {command} "$@"\n')
+        program.write_text(PROGRAM.format(exports=exports, command=command, socket=self.folder / "socket"))
         program.chmod(0o755)
         return program
 

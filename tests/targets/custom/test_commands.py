@@ -67,7 +67,7 @@ def test_resume_submits_what_a_failed_submit_left_and_bayes_runs_inside_a_job(pr
 
 def test_a_state_command_that_fails_or_cuts_ids_short_frees_no_trial(project):
     project.grid([1], script=HANGS_ONCE)
-    submit = "echo job 123456; {agent_cmd} &"
+    submit = "echo 'job 1 of 1' >&2; printf 'job 123456'; {agent_cmd} &"
     use(project, submit=submit, job_id=r"job (\d+)", state="cat queue | sort")
     assert "No such file" in project.run(*LAUNCH, expect=2).stderr
 
@@ -82,6 +82,19 @@ def test_a_state_command_that_fails_or_cuts_ids_short_frees_no_trial(project):
     assert "does not list it" in project.run(*LAUNCH, expect=1).stderr
     assert "may still run" in project.run("resume").stdout
     assert [(trial["state"], trial["attempts"]) for trial in project.status()["trials"]] == [("running", 1)]
+
+
+def test_a_foreground_command_may_wait_in_a_queue_and_fail_there(project):
+    project.grid()
+    waits = "echo {job_name} >queue; until [ -e refused ]; do sleep 0.1; done; : >queue; exit 1; {agent_cmd}"
+    project.write({"queue": ""})
+    use(project, submit=waits, state="cat queue")
+
+    project.launch("-d", "train.yaml")
+    assert "queued" in project.run("status").stdout
+
+    project.write({"refused": ""})
+    wait_for(lambda: "its submit command failed" in project.run("status", expect=None).stdout)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 import os
 
 from tests.support.ngc_server import LOST_REPLY
-from tests.support.project import wait_for
+from tests.support.project import TRAIN, wait_for
 
 LAUNCH = ("-s", "sweep.yaml", "-d", "train.yaml")
 # Each trial waits for three others, so the grid ends only if four jobs are at work together.
@@ -35,17 +35,17 @@ def test_a_grid_runs_on_four_jobs_with_the_key_as_an_ngc_secret(bed, ngc, projec
         "datasets": ["123:/data"],
         "ports": [8888, "ssh:22/TCP"],
         "total_runtime": "1d2h",
-        "priority": "LOW",
         "preempt": "RESUMABLE",
         "mount": "/ws",
     }
     bed.write_defaults(target=None, num_gpus=2, ngc=section)
-    command = (*LAUNCH, "--target", "NGC", "--num-machines", 4)
+    command = (*LAUNCH, "--target", "NGC", "--num-machines", 4, "--ngc.priority", "low")
 
     del ngc.secrets["wbsweep"]
     refusal = project.run(*command, expect=2).stderr
     assert "ngc user secret create wbsweep" in refusal
     assert '--pair "WANDB_API_KEY:YOUR_WANDB_KEY"' in refusal
+    assert "secret create" in project.run("doctor", "-d", "train.yaml", "--target", "ngc", expect=1).stdout
     assert (ngc.uploads, wandb_server.sweeps) == ([], {})
 
     ngc.secrets["wbsweep"] = {"WANDB_API_KEY": wandb_server.key}
@@ -125,6 +125,25 @@ def test_uploads_are_made_once_and_outlive_being_cut_short_or_damaged(ngc, proje
     wait_for_jobs(ngc)
     assert project.status()["counts"]["done"] == 3
     assert [name for name in ngc.uploads[before:] if name.endswith(".upload") and "/jobs/" not in name] == []
+
+
+def test_a_job_may_clone_and_ngcs_own_log_tells_why_one_did_not_start(ngc, project, git_daemon):
+    project.grid()
+    project.git("push", "-q", git_daemon, "main")
+    project.write({"train.py": TRAIN.replace("** 2", "** 3")})
+    ngc.holds_jobs = True
+    launch = project.launch("-d", "train.yaml", "--clone-url", git_daemon, "--only-committed", "false")
+    next((ngc.workspace / "wbsweep" / launch).glob("jobs/*.start")).unlink()
+    ngc.jobs[1001].start()
+    wait_for_jobs(ngc)
+    assert "No such file" in project.run("logs", "--job", 1001).stdout
+
+    ngc.holds_jobs = False
+    project.run("resume")
+    wait_for_jobs(ngc)
+
+    assert sorted(trial["metric"] for trial in project.status()["trials"]) == [1, 8, 27]
+    assert [name for name in ngc.uploads if "snapshots" in name] == []
 
 
 def test_stop_believes_only_the_state_and_a_preempted_job_goes_on(ngc, project):
