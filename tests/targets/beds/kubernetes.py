@@ -4,6 +4,7 @@ import os
 import secrets
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from tests.support.project import wait_for
@@ -12,30 +13,30 @@ from tests.targets.bed import BaseBed, read_processes
 
 
 class Bed(BaseBed):
-    """A namespace of its own, with a claim named `runs` whose content is in `self.volume`."""
+    """A namespace with the claim `runs`, and a user who may only edit there. `kubectl` may do anything."""
 
     def __init__(self, project, request):
         super().__init__(project, request)
         kubectl = Path(required("WBSWEEP_TEST_KUBECTL"))
         self.namespace = f"test-{secrets.token_hex(4)}"
-        self.env = {
-            "KUBECONFIG": required("WBSWEEP_TEST_KUBECONFIG"),
-            "PATH": f"{kubectl.parent}{os.pathsep}{os.environ['PATH']}",
-        }
-        self._kubectl = [kubectl, f"--kubeconfig={self.env['KUBECONFIG']}", f"--namespace={self.namespace}"]
+        self.kubeconfig = Path.home() / "kubeconfig"
+        self.env = {"KUBECONFIG": self.kubeconfig, "PATH": f"{kubectl.parent}:{os.environ['PATH']}"}
+        self._kubectl = [kubectl, "--kubeconfig", required("WBSWEEP_TEST_KUBECONFIG"), "-n", self.namespace]
         self.settings = {
             "target": "kubernetes",
             "image": required("WBSWEEP_TEST_POD_IMAGE"),
             "kubernetes": {
-                "namespace": self.namespace,
                 "volume": "runs",
-                "pod_patch": {"hostNetwork": True, "containers": [{"name": "job", "imagePullPolicy": "Never"}]},
+                "pod_patch": {
+                    "hostNetwork": True,
+                    "containers": [{"name": "job", "imagePullPolicy": "Never"}],
+                },
             },
         }
         self.kubectl("create", "namespace", self.namespace)
         request.addfinalizer(self._remove)
         self.volume = self.add_claim("runs")
-        wait_for(lambda: self.get("serviceaccounts"))
+        self._add_user()
 
     def kubectl(self, *arguments, text=""):
         done = subprocess.run([*self._kubectl, *arguments], input=text, capture_output=True, text=True)
@@ -54,6 +55,7 @@ class Bed(BaseBed):
         """Returns the folder that holds its content."""
         folder, volume = self.project.root.parent / f"volume-{name}", f"{self.namespace}-{name}"
         folder.mkdir()
+        folder.chmod(0o777)
         shared, size = {"accessModes": [mode], "storageClassName": ""}, {"storage": "1Gi"}
         claim = {"namespace": self.namespace, "name": name}
         source = {"capacity": size, "hostPath": {"path": str(folder)}, "claimRef": claim}
@@ -70,7 +72,9 @@ class Bed(BaseBed):
     def kill(self, job_id):
         """With the mark that the control plane puts on the pods of a node that it has lost."""
         pod = self.running_pod(job_id)
-        mark = {"status": {"conditions": [{"type": "DisruptionTarget", "status": "True", "reason": "Test"}]}}
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        condition = {"type": "DisruptionTarget", "status": "True", "lastTransitionTime": now}
+        mark = {"status": {"conditions": [condition]}}
         self.kubectl("patch", "pod", pod["metadata"]["name"], "--subresource=status", "-p", json.dumps(mark))
         self.kill_container(pod)
 
@@ -92,6 +96,15 @@ class Bed(BaseBed):
 
     def leftovers(self, launch):
         return [f"{each['kind']} {each['metadata']['name']}" for each in self.objects(launch)]
+
+    def _add_user(self):
+        wait_for(lambda: self.get("serviceaccounts"))
+        account = f"--serviceaccount={self.namespace}:default"
+        self.kubectl("create", "rolebinding", "user", "--clusterrole=edit", account)
+        config = json.loads(self.kubectl("config", "view", "-o", "json"))
+        config["users"][0]["user"] = {"token": self.kubectl("create", "token", "default").strip()}
+        config["contexts"][0]["context"]["namespace"] = self.namespace
+        self.kubeconfig.write_text(json.dumps(config))
 
     def _remove(self):
         self.kubectl("delete", "namespace", self.namespace, "--wait=false")

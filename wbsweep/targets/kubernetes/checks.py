@@ -32,7 +32,8 @@ def check_settings(settings: Settings) -> None:
         )
     if not re.fullmatch(r"[\w-][\w.-]*(/[\w-][\w.-]*)*/?", section.folder):
         raise Refusal(
-            f"`kubernetes.folder` is {section.folder!r}.", "Give a plain path within the volume, such as me/runs."
+            f"`kubernetes.folder` is {section.folder!r}.",
+            "Give a plain path within the volume, such as me/runs.",
         )
     for name, size in (("memory", section.memory), ("shm_size", section.shm_size)):
         # To Kubernetes, 512m is half a byte.
@@ -46,7 +47,9 @@ def check_settings(settings: Settings) -> None:
         )
     for key in ("containers", "volumes"):
         entries = patch.get(key, [])
-        if not (isinstance(entries, list) and all(isinstance(each, dict) and "name" in each for each in entries)):
+        if not (
+            isinstance(entries, list) and all(isinstance(each, dict) and "name" in each for each in entries)
+        ):
             raise Refusal(
                 f"`kubernetes.pod_patch.{key}` must be a list of entries that each have a `name`.",
                 "The container that runs the trials is named `job`.",
@@ -68,7 +71,9 @@ def check_needs(settings: Settings, needs: Needs) -> None:
                 f"{name_one}, or log in to W&B and pass --controller wandb.",
             )
         if settings.smoke_test:
-            raise Refusal("Without a volume, a smoke test cannot report.", f"{name_one}, or drop --smoke-test.")
+            raise Refusal(
+                "Without a volume, a smoke test cannot report.", f"{name_one}, or drop --smoke-test."
+            )
     if needs.controller_process:
         raise Refusal(
             "Under the local controller this search needs a process that runs beside the jobs, "
@@ -108,7 +113,7 @@ def check_claims(kubectl: Kubectl, settings: Settings) -> str:
         if not ("ReadWriteMany" in modes or ("ReadWriteOnce" in modes and on_one_node)):
             raise Refusal(
                 f"The claim {section.volume} is {' and '.join(modes)}, so pods on two nodes cannot share it.",
-                f"Use a ReadWriteMany claim, or name one node as `{HOST_LABEL}` in `kubernetes.node_selector`.",
+                f"Use a ReadWriteMany claim, or give one `{HOST_LABEL}` in `kubernetes.node_selector`.",
             )
     return ", ".join(sorted(map(str, wanted)))
 

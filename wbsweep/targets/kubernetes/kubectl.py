@@ -57,13 +57,18 @@ class Kubectl:
         write_atomically(self._place_file, json.dumps(asdict(self.place), indent=1).encode())
 
     def command(self, *arguments: str) -> list[str]:
-        return ["kubectl", f"--context={self.place.context}", f"--namespace={self.place.namespace}", *arguments]
+        return [
+            "kubectl",
+            f"--context={self.place.context}",
+            f"--namespace={self.place.namespace}",
+            *arguments,
+        ]
 
     def call(self, *arguments: str, text: str = "") -> str:
         return _run(self.command("--request-timeout=60s", *arguments), text)
 
     def get(self, *arguments: str) -> list[Object]:
-        """What exists of these. A network's hiccup should not end a command that follows a launch for days."""
+        """What exists of these. A network's hiccup must not end a command that follows a launch."""
         query = ("get", *arguments, "--ignore-not-found", "--output=json")
         for pause in _PAUSES_S:
             try:
@@ -90,7 +95,9 @@ class Kubectl:
 
 def _look_up(context: str | None, namespace: str | None, volume: str | None) -> Place:
     if not shutil.which("kubectl"):
-        raise Refusal("kubectl is not installed, or not on PATH.", "See https://kubernetes.io/docs/tasks/tools/.")
+        raise Refusal(
+            "kubectl is not installed, or not on PATH.", "See https://kubernetes.io/docs/tasks/tools/."
+        )
     try:
         chosen = [f"--context={context}"] if context else []
         config = json.loads(_run(["kubectl", "config", "view", "--minify", "--output=json", *chosen]))
@@ -100,7 +107,9 @@ def _look_up(context: str | None, namespace: str | None, volume: str | None) -> 
             "Check KUBECONFIG, and name one of `kubectl config get-contexts` in `kubernetes.context`.",
         ) from None
     if not config.get("clusters"):
-        raise Refusal("The kubeconfig's context names no cluster.", "Mend it with `kubectl config set-context`.")
+        raise Refusal(
+            "The kubeconfig's context names no cluster.", "Mend it with `kubectl config set-context`."
+        )
     (entry,), (cluster,) = config["contexts"], config["clusters"]
     namespace = namespace or entry["context"].get("namespace") or "default"
     return Place(entry["name"], cluster["cluster"]["server"], namespace, volume)

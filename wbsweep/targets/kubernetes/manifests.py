@@ -67,7 +67,10 @@ def job(target: Target, batch: Batch) -> Object:
             },
             "ttlSecondsAfterFinished": _KEPT_S,
             "template": {
-                "metadata": {"labels": {**labels, ACCESS_LABEL: access(settings)}, "annotations": annotations},
+                "metadata": {
+                    "labels": {**labels, ACCESS_LABEL: access(settings)},
+                    "annotations": annotations,
+                },
                 "spec": job_pod(settings, own),
             },
         },
@@ -106,7 +109,10 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def _on_exit(action: str, statuses: list[int]) -> Object:
-    return {"action": action, "onExitCodes": {"containerName": CONTAINER, "operator": "In", "values": statuses}}
+    return {
+        "action": action,
+        "onExitCodes": {"containerName": CONTAINER, "operator": "In", "values": statuses},
+    }
 
 
 def _owned_by(owner: Object) -> Object:

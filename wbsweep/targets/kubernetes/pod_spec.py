@@ -78,7 +78,8 @@ def claims_to_mount(section: KubernetesSettings) -> list[tuple[str, str, bool]]:
     for entry in section.volumes:
         if not (parts := re.fullmatch(r"([^:/]+):(/[^:]*)(?::(ro|rw))?", entry)):
             raise Refusal(
-                f"`kubernetes.volumes` has {entry!r}.", "Write CLAIM:PATH or CLAIM:PATH:ro, such as data:/data."
+                f"`kubernetes.volumes` has {entry!r}.",
+                "Write CLAIM:PATH or CLAIM:PATH:ro, such as data:/data.",
             )
         mounts.append((parts[1], parts[2], parts[3] == "ro"))
     return mounts

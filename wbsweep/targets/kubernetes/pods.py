@@ -45,7 +45,9 @@ class Pod:
         self._containers = self._status.get("initContainerStatuses", []) + self._status.get(
             "containerStatuses", []
         )
-        self._state: Object = next((each["state"] for each in self._containers if each["name"] == CONTAINER), {})
+        self._state: Object = next(
+            (each["state"] for each in self._containers if each["name"] == CONTAINER), {}
+        )
         self.is_running = "running" in self._state and not self.has_ended
         self.has_started = "running" in self._state or "terminated" in self._state
 
@@ -64,7 +66,7 @@ class Pod:
     def why_waiting(self, events: Events) -> str:
         if unscheduled := self._condition("PodScheduled", "False"):
             # The scheduler goes on to say, for each node, that preempting other pods would not help.
-            return "no node for it yet: " + unscheduled.get("message", "").partition(" preemption:")[0]
+            return f"no node for it yet: {unscheduled.get('message', '').partition(' preemption:')[0]}"
         return self.obstacle or events.latest(self._data).get("message") or "starting"
 
     def how_it_ended(self) -> tuple[str, Reason]:
@@ -78,7 +80,11 @@ class Pod:
             return f"evicted: {disruption.get('message') or disruption.get('reason')}", "preempted"
         if not self.has_failed:
             return "", "lost"
-        said = self._status.get("message") or end.get("message") or f"exit status {end.get('exitCode', 'unknown')}"
+        said = (
+            self._status.get("message")
+            or end.get("message")
+            or f"exit status {end.get('exitCode', 'unknown')}"
+        )
         return said.strip(), "lost"
 
     def _condition(self, kind: str, status: str) -> Object:

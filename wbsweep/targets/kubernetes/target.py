@@ -59,18 +59,22 @@ class KubernetesTarget(Target):
             notes.append("Pods get no GPU; --num-gpus asks for some.")
         if not self.mirror.is_shared:
             notes.append("There is no volume, so only what trials log to W&B is kept.")
-        return Placement(settings.num_gpus or 0, settings.python, settings.kubernetes.setup, notes=tuple(notes))
+        return Placement(
+            settings.num_gpus or 0, settings.python, settings.kubernetes.setup, notes=tuple(notes)
+        )
 
     def provision(self) -> Iterator[str]:
         if not self.mirror.is_shared:
             return
         yield f"Reaching {self._shell.where} through a pod. Its node may have to pull the image first."
-        root = quote(self.mirror.root)
+        root, complain = quote(self.mirror.root), 'echo "uid $(id -u) cannot write"'
         try:
-            self._shell.run(f'mkdir -p {root} && [ -w {root} ] || ! echo "User $(id -u) cannot write" {root} >&2')
-        except ShellError as error:
-            mend = "Set `kubernetes.folder`, or a `securityContext` in `kubernetes.pod_patch`."
-            raise Refusal(error.cause, mend if error.started else "See `wbsweep doctor`.") from None
+            self._shell.run(f"mkdir -p {root} && [ -w {root} ] || ! {complain} {root} >&2")
+        except WbsweepError as error:
+            if isinstance(error, ShellError) and error.started:
+                mend = "Set `kubernetes.folder`, or a `securityContext` in `kubernetes.pod_patch`."
+                raise Refusal(error.cause, mend) from None
+            raise Refusal(error.cause, error.mend) from None
         make_ignored_folder(self.runs_dir)
         self.kubectl.keep_place()
 
@@ -134,7 +138,9 @@ class KubernetesTarget(Target):
             observed = Observed(self.kubectl, self.launch)
             self._keep_pod_logs(observed, jobs)
             owners = self._by_owner(observed, jobs)
-            self.kubectl.delete("job", [name for name in owners if observed.are_all_over_but(name, owners[name])])
+            self.kubectl.delete(
+                "job", [name for name in owners if observed.are_all_over_but(name, owners[name])]
+            )
 
     def diagnose(self) -> Iterator[Finding]:
         settings, kubectl = self.settings, self.kubectl

@@ -1,0 +1,175 @@
+"""What becomes of trials when pods are deleted, evicted, killed or left waiting."""
+
+import json
+import random
+
+from tests.support.project import wait_for
+from tests.support.trials import by_x
+
+# The first attempts at 1 and 2 run until they are signalled, and then take their time to save.
+SLOW_TO_LEAVE = """
+def save(*_):
+    tell("signalled")
+    wait("saved")
+    sys.exit(0)
+signal.signal(signal.SIGTERM, save)
+tell("started", job=os.environ["WBSWEEP_JOB"], size=os.path.getsize("weights.bin"), uid=os.getuid())
+if x <= 2 and attempt == 1:
+    wait("never")
+log(loss=x)
+tell("finished")
+"""
+
+GREEDY = """
+tell("started")
+if x == 1:
+    held = b"x" * (600 << 20)
+if x == 2:
+    wait("never")
+log(loss=x)
+"""
+
+
+def jobs_of(project):
+    return project.status()["jobs"]
+
+
+def wait_for_job(project, index, state, words=""):
+    return wait_for(lambda: (job := jobs_of(project)[index])["state"] == state and words in job["detail"])
+
+
+def test_a_grid_with_a_large_snapshot_outlives_a_deleted_and_an_evicted_pod(bed, project, post):
+    (project.root / "weights.bin").write_bytes(random.Random(0).randbytes(100_000_000))
+    project.git("config", "core.compression", "0")
+    project.grid(range(1, 7), post.script(SLOW_TO_LEAVE))
+    patch = {**bed.settings["kubernetes"]["pod_patch"], "securityContext": {"runAsUser": 1234}}
+    bed.write_defaults(grace=200, kubernetes={"pod_patch": patch})
+    launch = project.launch("-d", "train.yaml", "--num-machines", 2, "--detach")
+    post.wait_for("started", 2)
+
+    deleted, evicted = (bed.running_pod(job)["metadata"]["name"] for job in bed.job_ids(launch))
+    bed.kubectl("delete", "pod", deleted, "--wait=false")
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": evicted}}
+    path = f"/api/v1/namespaces/{bed.namespace}/pods/{evicted}/eviction"
+    bed.kubectl("create", "--raw", path, "-f", "-", text=json.dumps(eviction))
+    post.wait_for("signalled", 2)
+
+    # While they save, their trials are still theirs.
+    assert "2 jobs" not in project.run("resume").output
+    assert [job["state"] for job in jobs_of(project)] == ["running", "running"]
+    assert {pod["metadata"]["name"] for pod in bed.get("pods", "wbsweep.launch")} == {deleted, evicted}
+    post.open("saved")
+
+    post.wait_for("finished", 6)  # with no command of ours running
+    status = project.wait_for(done=6)
+    assert post.xs("finished") == [1, 2, 3, 4, 5, 6]
+    assert by_x(status, "attempts") == {1: 2, 2: 2, 3: 1, 4: 1, 5: 1, 6: 1}
+    assert {(each["size"], each["uid"]) for each in post.told("started")} == {(100_000_000, 1234)}
+    wait_for(lambda: project.status()["outcome"] == "done")
+    bed.assert_nothing_is_left(launch)
+
+    assert len(list(bed.volume.glob("wbsweep/snapshots/*.tar"))) == 1
+    project.run("clean", launch, "--all", "--yes")
+    assert [path for path in bed.volume.rglob("*") if path.lstat().st_size > 1_000_000] == []
+
+
+def test_a_trial_that_runs_out_of_memory_fails_and_the_others_go_on(bed, project, post):
+    project.grid([1, 2, 3], post.script(GREEDY))
+    bed.write_defaults(kubernetes={"memory": "300Mi"})
+    launch = project.launch("-d", "train.yaml", "--detach")
+    post.wait_for("started", 2)
+
+    # As the kernel does under cgroup v2, whichever this machine has.
+    bed.kill_container(wait_for(lambda: bed.running_pod(bed.job_ids(launch)[0])))
+
+    status = project.wait_for(failed=2, done=1)
+    assert by_x(status, "reason") == {1: "out of host memory", 2: "out of host memory", 3: "done"}
+    assert post.xs("started") == [1, 2, 3]
+
+
+def test_status_explains_a_pod_that_waits_and_stop_ends_single_jobs(bed, project, post):
+    project.grid(
+        [1, 2, 3, 4], post.script('tell("started", gpus=os.environ["CUDA_VISIBLE_DEVICES"]); wait()')
+    )
+    bed.write_defaults(grace=1, kubernetes={"gpu_resource": "example.com/gpu"})
+    launch = project.launch("-d", "train.yaml", "--num-machines", 3, "--num-gpus", 2, "--detach")
+
+    assert sorted(each["gpus"] for each in post.wait_for("started", 4)) == ["0", "0", "1", "1"]
+    waiting, first, second = sorted(jobs_of(project), key=lambda job: job["state"])
+    assert waiting["state"] == "queued"
+    assert "Insufficient example.com/gpu" in project.run("status").stdout
+
+    project.run("stop", "--job", waiting["name"])
+    project.run("stop", "--job", first["id"])
+    states = {job["name"]: job["state"] for job in jobs_of(project)}
+    assert states == {waiting["name"]: "ended", first["name"]: "ended", second["name"]: "running"}
+
+    post.open()
+    wait_for(lambda: project.status()["outcome"] != "running")
+    assert sorted(by_x(project.status()).values()) == ["done", "done", "stopped", "stopped"]
+    assert len(post.told("started")) == 4
+    bed.assert_nothing_is_left(launch)
+
+
+def test_a_failed_setup_gets_no_second_pod_and_the_helper_leaves_by_itself(bed, project, post):
+    project.grid()
+    bed.write_defaults(
+        kubernetes={"setup": [f"echo once >>{post.folder}/setup", "echo no such wheel; exit 9"]}
+    )
+
+    launched = project.run("-s", "sweep.yaml", "-d", "train.yaml", "--wait", expect=1)
+
+    assert "no such wheel" in launched.output
+    assert "status 9" in launched.output
+    assert (post.folder / "setup").read_text() == "once\n"
+    wait_for(lambda: not bed.get("jobs,pods"))
+    assert "no such wheel" in project.run("logs").stdout
+
+
+def test_a_launch_stays_with_its_cluster_when_the_kubeconfig_moves_on(bed, project, post):
+    project.grid([1], post.script('tell("started"); wait()'))
+    launch = project.launch("-d", "train.yaml", "--detach")
+    post.wait_for("started")
+    config = json.loads(bed.kubeconfig.read_text())
+
+    config["contexts"].append(
+        {"name": "other", "context": {**config["contexts"][0]["context"], "namespace": "x"}}
+    )
+    bed.kubeconfig.write_text(json.dumps({**config, "current-context": "other"}))
+    assert [job["state"] for job in jobs_of(project)] == ["running"]
+
+    cluster = {"name": "test", "cluster": {"server": "https://127.0.0.1:9"}}
+    bed.kubeconfig.write_text(json.dumps({**config, "clusters": [cluster]}))
+    assert "This launch's server is" in project.run("resume", expect=2).stderr
+
+    bed.kubeconfig.write_text(json.dumps(config))
+    bed.kubectl("delete", "job", "-l", "wbsweep.launch")
+    wait_for_job(project, 0, "ended", "deleted")
+    post.open()
+    project.run("resume", "--wait")
+    assert by_x(project.status(), "attempts") == {1: 2}
+    bed.assert_nothing_is_left(launch)
+
+
+def test_status_explains_a_queue_a_quota_an_image_and_memory(bed, project, wandb_server, monkeypatch):
+    for name, value in wandb_server.env.items():
+        monkeypatch.setenv(name, value)
+    project.grid()
+    greedy = "exec python3 -c 'b\"x\" * (600 << 20)'"
+    bed.write_defaults(kubernetes={"volume": "none", "memory": "200Mi", "setup": [greedy]})
+    bed.kubectl("create", "quota", "small", "--hard=pods=0")
+    wait_for(lambda: bed.get("quota")[0]["status"].get("used"))
+    launch = project.launch("-d", "train.yaml", "--detach")
+    (job,) = (each["metadata"]["name"] for each in bed.get("jobs"))
+
+    wait_for_job(project, 0, "queued", "exceeded quota: small")
+    bed.kubectl("patch", "job", job, "-p", '{"spec": {"suspend": true}}')
+    wait_for_job(project, 0, "queued", "until a queue admits it")
+    bed.kubectl("delete", "quota", "small")
+    bed.kubectl("patch", "job", job, "-p", '{"spec": {"suspend": false}}')
+    wait_for_job(project, 0, "queued", "out of memory at its limit of 200Mi")
+    project.run("stop")
+    bed.assert_nothing_is_left(launch)
+
+    project.launch("-d", "train.yaml", "--image", "localhost/missing:1", "--detach")
+    wait_for_job(project, 0, "queued", "cannot pull the image")
