@@ -50,3 +50,23 @@ def test_large_code_is_refused_unless_the_pods_clone_it(bed, project, post, serv
     project.git("clone", "-q", "--bare", ".", post.folder / "remote.git")
     project.launch("-d", "train.yaml", "--clone-url", post.folder / "remote.git", "--detach")
     assert [each["size"] for each in post.wait_for("ran")] == [3_000_000]
+
+
+def test_a_pod_on_a_node_that_is_lost_is_unknown_until_the_user_vouches_for_it(bed, project, request):
+    """Any volume would do; with none, no helper is needed."""
+    project.grid()
+    node = f"lost-{bed.namespace}"
+    bed.create("Node", node)
+    request.addfinalizer(lambda: bed.kubectl("delete", "node", node))
+    bed.write_defaults(kubernetes={"volume": "none", "pod_patch": {"nodeName": node}})
+    project.launch("-d", "train.yaml", "--detach")
+    wait_for(lambda: bed.get("pods"))
+
+    bed.kubectl("delete", "pods", "--all", "--grace-period=1", "--wait=false")
+
+    job = wait_for(lambda: (job := project.status()["jobs"][0])["state"] == "unknown" and job)
+    assert f"its node {node} may be lost" in job["detail"]
+    assert "Submitted" not in project.run("resume").output
+    assert "Submitted 1 job" in project.run("resume", "--gone", job["name"]).output
+    bed.kubectl("delete", "jobs", "--all")
+    project.left_running = False

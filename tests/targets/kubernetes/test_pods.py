@@ -1,7 +1,9 @@
 """What becomes of trials when pods are deleted, evicted, killed or left waiting."""
 
 import json
+import os
 import random
+import shutil
 
 from tests.support.project import wait_for
 from tests.support.trials import by_x
@@ -29,6 +31,17 @@ if x == 2:
 log(loss=x)
 """
 
+DIES_AT_THE_CONFIG_MAP = """#!/bin/sh
+case "$*" in
+  *--filename=-) request=$(cat) ;;
+  *) exec {kubectl} "$@" ;;
+esac
+case $request in
+  *'"kind": "ConfigMap"'*) kill -KILL $PPID ;;
+  *) printf %s "$request" | {kubectl} "$@" ;;
+esac
+"""
+
 
 def jobs_of(project):
     return project.status()["jobs"]
@@ -43,7 +56,7 @@ def test_a_grid_with_a_large_snapshot_outlives_a_deleted_and_an_evicted_pod(bed,
     project.git("config", "core.compression", "0")
     project.grid(range(1, 7), post.script(SLOW_TO_LEAVE))
     patch = {**bed.settings["kubernetes"]["pod_patch"], "securityContext": {"runAsUser": 1234}}
-    bed.write_defaults(grace=200, kubernetes={"pod_patch": patch})
+    bed.write_defaults(grace=100, kubernetes={"pod_patch": patch})
     launch = project.launch("-d", "train.yaml", "--num-machines", 2, "--detach")
     post.wait_for("started", 2)
 
@@ -55,7 +68,7 @@ def test_a_grid_with_a_large_snapshot_outlives_a_deleted_and_an_evicted_pod(bed,
     post.wait_for("signalled", 2)
 
     # While they save, their trials are still theirs.
-    assert "2 jobs" not in project.run("resume").output
+    assert "2 jobs are still at work" in project.run("resume").output
     assert [job["state"] for job in jobs_of(project)] == ["running", "running"]
     assert {pod["metadata"]["name"] for pod in bed.get("pods", "wbsweep.launch")} == {deleted, evicted}
     post.open("saved")
@@ -91,7 +104,8 @@ def test_status_explains_a_pod_that_waits_and_stop_ends_single_jobs(bed, project
     project.grid(
         [1, 2, 3, 4], post.script('tell("started", gpus=os.environ["CUDA_VISIBLE_DEVICES"]); wait()')
     )
-    bed.write_defaults(grace=1, kubernetes={"gpu_resource": "example.com/gpu"})
+    setup = [f"echo once >>{post.folder}/setup"]
+    bed.write_defaults(grace=1, setup=setup, kubernetes={"gpu_resource": "example.com/gpu"})
     launch = project.launch("-d", "train.yaml", "--num-machines", 3, "--num-gpus", 2, "--detach")
 
     assert sorted(each["gpus"] for each in post.wait_for("started", 4)) == ["0", "0", "1", "1"]
@@ -103,6 +117,9 @@ def test_status_explains_a_pod_that_waits_and_stop_ends_single_jobs(bed, project
     project.run("stop", "--job", first["id"])
     states = {job["name"]: job["state"] for job in jobs_of(project)}
     assert states == {waiting["name"]: "ended", first["name"]: "ended", second["name"]: "running"}
+
+    wait_for(lambda: bed.get("jobs", "wbsweep.launch")[0]["status"].get("succeeded") == 2)
+    assert (post.folder / "setup").read_text() == "once\n" * 2
 
     post.open()
     wait_for(lambda: project.status()["outcome"] != "running")
@@ -144,10 +161,27 @@ def test_a_launch_stays_with_its_cluster_when_the_kubeconfig_moves_on(bed, proje
 
     bed.kubeconfig.write_text(json.dumps(config))
     bed.kubectl("delete", "job", "-l", "wbsweep.launch")
-    wait_for_job(project, 0, "ended", "deleted")
+    wait_for_job(project, 0, "ended", "its Job is gone")
     post.open()
     project.run("resume", "--wait")
     assert by_x(project.status(), "attempts") == {1: 2}
+    bed.assert_nothing_is_left(launch)
+
+
+def test_resume_makes_up_for_a_launcher_that_died_after_creating_the_job(bed, project, tmp_path):
+    project.grid()
+    dying = tmp_path / "kubectl"
+    dying.write_text(DIES_AT_THE_CONFIG_MAP.format(kubectl=shutil.which("kubectl")))
+    dying.chmod(0o755)
+
+    project.run(
+        "-s", "sweep.yaml", "-d", "train.yaml", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}, expect=-9
+    )
+
+    launch = project.status()["launch"]
+    assert sorted(each["kind"] for each in bed.objects(launch) if each["kind"] != "Pod") == ["Job", "Secret"]
+    project.run("resume", "--wait")
+    assert by_x(project.status(), "attempts") == {1: 1, 2: 1, 3: 1}
     bed.assert_nothing_is_left(launch)
 
 

@@ -35,9 +35,9 @@ def check_fits(runs_dir: Path, code: Code) -> None:
 
 def parcel(runs_dir: Path, launch: str, batch: Batch) -> bytes:
     paths = LaunchPaths(launch)
-    own = (paths.orders, paths.patch, paths.spec(batch.name), paths.script(batch.name))
-    present = [path for path in own if (runs_dir / path).exists()]
-    return _packed(runs_dir, [AgentZip().path, *present, *_archive_of(batch.code)], _PARCEL_BYTES)
+    own = [AgentZip().path, paths.orders, paths.spec(batch.name), paths.script(batch.name)]
+    patch = [paths.patch] if batch.code.clone_url and batch.code.dirty_files else []
+    return _packed(runs_dir, [*own, *patch, *_archive_of(batch.code)], _PARCEL_BYTES)
 
 
 def _archive_of(code: Code) -> Sequence[str]:

@@ -1,5 +1,7 @@
 """What a pod's status means, in words for users."""
 
+import time
+from calendar import timegm
 from functools import cached_property
 
 from wbsweep.agent.ledger import Reason
@@ -7,6 +9,7 @@ from wbsweep.targets.kubernetes.kubectl import Kubectl, KubectlError, Object
 from wbsweep.targets.kubernetes.pod_spec import CONTAINER
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
+_LATE_S = 15
 _ORDINARY_WAITS = (None, "ContainerCreating", "PodInitializing")
 
 
@@ -50,6 +53,14 @@ class Pod:
         )
         self.is_running = "running" in self._state and not self.has_ended
         self.has_started = "running" in self._state or "terminated" in self._state
+
+    @property
+    def is_overdue(self) -> bool:
+        """Only its node can say that a deleted pod has ended. The timestamp is when it was to be killed."""
+        deadline = self._data["metadata"].get("deletionTimestamp")
+        return (
+            bool(deadline) and time.time() > timegm(time.strptime(deadline, "%Y-%m-%dT%H:%M:%SZ")) + _LATE_S
+        )
 
     @property
     def obstacle(self) -> str:

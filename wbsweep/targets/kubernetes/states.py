@@ -44,6 +44,8 @@ class Observed:
             return self._ended(name, index, last)
         if live := self.live_pods(name, index):
             pod = live[-1]
+            if pod.is_overdue:
+                return JobState("unknown", f"pod {pod.name} does not end, so its node {pod.node} may be lost")
             if not pod.has_started:
                 return JobState("queued", pod.why_waiting(self._events))
             return JobState("running", f"pod {pod.name} on {pod.node}" + ", ending" * pod.is_being_deleted)
@@ -81,7 +83,7 @@ class Observed:
         if self._is_cancelled(name, index):
             return JobState("ended", "cancelled")
         if not owner or "deletionTimestamp" in owner["metadata"]:
-            return JobState("ended", "its Job was deleted")
+            return JobState("ended", "its Job is gone")
         if index in _indexes(owner["status"].get("completedIndexes", "")):
             return JobState("ended")
         detail, reason = last.how_it_ended() if last else (_failure(owner), "lost")

@@ -14,7 +14,7 @@ from wbsweep.targets.kubernetes.pod_spec import CONTAINER, access, helper_pod
 from wbsweep.targets.kubernetes.pods import Events, Pod, pods_among
 from wbsweep.targets.shell import SH, Feed, Shell, ShellError
 
-_IDLE_S = 60
+_IDLE_S = 30
 _LONGEST_LIFE_S = 6 * 3600  # also of a helper that never starts, and whose command was killed
 _CHOOSE_EVERY_S = 20  # so that a helper is let go once a job runs
 _TRIES = 3
