@@ -55,6 +55,11 @@ class Pod:
         self.has_started = "running" in self._state or "terminated" in self._state
 
     @property
+    def can_be_entered(self) -> bool:
+        """On a node that has gone silent, a pod is still running but no longer ready."""
+        return self.is_running and not self.is_being_deleted and not self._condition("Ready", "False")
+
+    @property
     def is_overdue(self) -> bool:
         """Only its node can say that a deleted pod has ended. The timestamp is when it was to be killed."""
         deadline = self._data["metadata"].get("deletionTimestamp")

@@ -66,7 +66,7 @@ class KubernetesTarget(Target):
     def provision(self) -> Iterator[str]:
         if not self.mirror.is_shared:
             return
-        yield f"Reaching {self._shell.where} through a pod. Its node may have to pull the image first."
+        yield f"Reaching {self._shell.where} through a pod, whose node may have to pull the image."
         root, complain = quote(self.mirror.root), 'echo "uid $(id -u) cannot write"'
         try:
             self._shell.run(f"mkdir -p {root} && [ -w {root} ] || ! {complain} {root} >&2")

@@ -77,9 +77,7 @@ class VolumeShell(Shell):
 
     def _choose(self, failed: list[str]) -> str:
         pods = self._pods(f"{ACCESS_LABEL}={access(self._settings)}")
-        usable = [
-            pod for pod in pods if pod.is_running and not pod.is_being_deleted and pod.name not in failed
-        ]
+        usable = [pod for pod in pods if pod.can_be_entered and pod.name not in failed]
         helpers = [pod for pod in usable if LAUNCH_LABEL not in pod.labels]
         # Jobs often end together, so the last try is not left to one of them.
         jobs = [pod for pod in usable if LAUNCH_LABEL in pod.labels and len(failed) < _TRIES - 1]
