@@ -2,13 +2,18 @@
 
 import json
 import random
+import subprocess
+import sys
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.trials import by_x
+from wbsweep.agent.board import Board
+from wbsweep.agent.journal import Journal
 from wbsweep.agent.layout import LaunchPaths
 from wbsweep.agent.ledger import Ledger
+from wbsweep.agent.spec import JobSpec
 from wbsweep.results.trials import trials_in
 
 
@@ -46,7 +51,7 @@ JUNK = st.recursive(
 def folded(events):
     ledger = Ledger(LaunchPaths("/no/folder"))
     for event in events:
-        ledger.apply(event)
+        ledger.apply_if_sound(event)
     return {trial.id: (trial.state, trial.metric) for trial in trials_in(ledger, "loss", "last")}
 
 
@@ -83,3 +88,30 @@ def test_torn_and_damaged_lines_are_passed_over(project, post):
     journal.write_bytes(b"".join([b"\0" * 500 + b"\n", b"[" * 10**5 + b"\n", *lines, last_end]))
     assert by_x(project.status(), "metric") == {1: 1, 2: 2}
     assert set(by_x(project.status()).values()) == {"done"}
+
+
+def test_a_trial_is_not_taken_for_lost_by_an_agent_that_has_yet_to_read_of_its_end(tmp_path):
+    paths, spec = LaunchPaths(str(tmp_path)), JobSpec("launch", "commit", ["true"])
+    orders = Journal(f"{paths.orders}/orders.jsonl")
+    for event in EVENTS[:4]:
+        orders.append(event)
+    first, second = (Board(spec, paths, job, job.upper()) for job in ("a-0", "b-0"))
+    first.record({"event": "hello", "agent": "A-0", "job": "a-0", "host": "h", "slots": 2, "time": 0})
+    second.look_for_work()
+    claims = [first.take(), first.take()]
+    second.ledger.refresh()
+    for claim in claims:
+        first.finish(claim, "done", "", {})
+    orders.append({"event": "ended", "job": "a-0", "reason": "lost", "detail": "", "failed": False})
+    assert not second.is_told_to_leave()
+    assert (second.take().trial.id, second.take()) == ("c", None)
+
+
+def test_a_run_that_was_committed_by_accident_is_not_a_trials_own(project, post):
+    logs = "import wandb; run = wandb.init(mode='offline', dir='.'); run.log({'loss': 0.001}); run.finish()"
+    subprocess.run([sys.executable, "-c", logs], cwd=project.root, check=True)
+    subprocess.run(["find", "wandb", "-type", "l", "-delete"], cwd=project.root, check=True)
+    project.grid([1], post.script("time.sleep(3.5); log(accuracy=1)"))
+    project.launch()
+    assert project.git("ls-files", "*.wandb")
+    assert by_x(project.status(), "metrics") == {1: {"accuracy": 1}}

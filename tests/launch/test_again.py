@@ -86,3 +86,19 @@ def test_the_winners_are_repeated_over_seeds(project, post):
     repeated = {(each["x"], each["seed"]) for each in post.told("ran")[4:]}
     assert repeated == {(x, seed) for x in (1, 3) for seed in "012"}
     assert "loss 2 ± 1 over 3 seeds at x=1" in project.run("status").stdout
+
+
+def test_nothing_is_reused_when_a_variable_that_trials_get_has_changed(project, post):
+    project.grid([1], post.script(LOGS))
+    for dataset in ("a", "a", "b"):
+        project.launch("--reuse", "--env", "DATA=${envvar:DATASET}", env={"DATASET": dataset})
+    assert post.xs("ran") == [1, 1]
+
+
+def test_a_reused_trial_that_starts_afresh_keeps_its_new_checkpoint(project, post):
+    body = "tell('ran', found=os.listdir(output)); (output / 'ckpt').touch(); sys.exit(attempt == 2)"
+    project.grid([1], post.script(body))
+    project.launch("--retries", 1)
+    project.launch("--retries", 1, "--reuse")
+    project.run("resume", "--all")
+    assert [each["found"] for each in post.told("ran")] == [[], [], ["ckpt"]]

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import urllib.error
 import urllib.request
 
 import pytest
@@ -48,6 +49,13 @@ def test_a_failed_step_fails_the_job_and_is_shown(project, defaults):
     assert project.status()["counts"]["pending"] == 3
 
 
+def test_a_secret_that_a_failed_step_printed_is_masked_in_its_log(project):
+    project.grid()
+    flags = ["--secrets", "MINE", "--setup", 'echo "401 for $MINE"; false']
+    project.run("-s", "sweep.yaml", *flags, env={"MINE": "planted-secret"}, expect=1)
+    assert "401 for ****" in project.run("status").stdout
+
+
 @pytest.mark.parametrize("ending", ["", "; echo after"])
 def test_the_old_scripts_template_works_in_an_awkward_folder(tmp_path, post, ending):
     project = Project(tmp_path / 'it\'s 100% $HOME "é"')
@@ -77,7 +85,7 @@ def test_services_live_as_long_as_the_job(project, post):
     side = f"echo '{{\"pid\": '$$'}}' >{post.folder}/side; exec sleep 600"
     services = {"webhost": True, "webhost_port": port, "jupyter": True, "commands": {"side": side}}
     env = {"SEEN": str(post.folder / "token"), "PYTHONPATH": str(project.root)}
-    project.write({"train.yaml": {"services": services, "env": env}})
+    project.write({"train.yaml": {"services": services, "env": env, "link": ".env"}, ".env": "KEY=1"})
     project.launch("-d", "train.yaml", "--detach")
     post.wait_for("ran")
     trial = project.status()["trials"][0]["id"]
@@ -89,6 +97,8 @@ def test_services_live_as_long_as_the_job(project, post):
             return None
 
     assert wait_for(served) == b"hello\n"
+    with pytest.raises(urllib.error.HTTPError, match="404"):
+        urllib.request.urlopen(f"http://127.0.0.1:{port}/{trial}/work/.env")
     token = wait_for(lambda: (post.folder / "token").exists() and (post.folder / "token").read_text())
     assert len(token) >= 32
     [side_process] = post.wait_for("side")

@@ -1,6 +1,8 @@
 """status, logs, stop, add, resume and clean."""
 
 import signal
+import subprocess
+import sys
 
 from tests.support.project import wait_for
 from tests.support.trials import by_x, is_alive
@@ -160,6 +162,7 @@ def test_clean_deletes_only_what_it_is_asked_to(project, post, tmp_path):
 
     assert "--yes" in project.run("clean", launch, expect=2).stderr
     project.run("clean", "--yes", expect=2)
+    project.run("clean", "", "--all", "--yes", expect=2)
     project.run("clean", launch, "--yes")
     assert not list(project.root.glob(".wbsweep/snapshots/*.tar"))
     assert (done.exists(), failed.exists()) == (True, True)
@@ -194,3 +197,45 @@ def test_a_launch_can_be_stopped_and_resumed_from_a_branch_that_lacks_its_record
     project.git("switch", "with-record")
     assert project.status()["outcome"] == "done"
     assert len(project.json("history", launch)["batches"]) == 2
+
+
+def test_ctrl_c_in_a_resume_spares_the_jobs_that_it_did_not_start(project, post):
+    project.grid([1], post.script(WAITS))
+    project.launch("--detach")
+    post.wait_for("ran")
+    with project.start("resume") as resumer:
+        while "Still at work" not in resumer.stdout.readline():
+            assert resumer.poll() is None
+        resumer.send_signal(signal.SIGINT)
+        resumer.communicate()
+    assert (resumer.returncode, by_x(project.status())) == (130, {1: "running"})
+
+
+def test_a_campaign_goes_on_when_its_terminal_closes(project, post):
+    project.grid([1], post.script(WAITS))
+    project.left_running = True
+    with project.start("-s", "sweep.yaml", "sweep.yaml") as launcher:
+        post.wait_for("ran")
+        launcher.send_signal(signal.SIGHUP)
+        post.open()
+    post.wait_for("ran", 2)
+
+
+def test_resume_keeps_the_launchs_python_and_survives_a_move_of_the_repository(project, post, tmp_path):
+    body = "tell('ran', prefix=sys.prefix, data=open('data').read()); sys.exit(attempt == 1)"
+    project.write({".gitignore": "data", "data": "rows"})
+    project.grid([1], post.script(body))
+    project.launch("--link", "data", expect=1)
+    project.root = project.root.rename(tmp_path / "moved")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "other"], check=True)
+    project.run("resume", "--failed", env={"VIRTUAL_ENV": str(tmp_path / "other")})
+    assert [(each["prefix"], each["data"]) for each in post.told("ran")] == [(sys.prefix, "rows")] * 2
+
+
+def test_stop_kills_a_setup_line_that_ignores_it(project, post):
+    project.grid([1])
+    project.launch(
+        "--setup", f"trap '' TERM; touch {post.folder}/set-up; sleep 600", "--grace", 0.1, "--detach"
+    )
+    wait_for((post.folder / "set-up").exists)
+    assert "1 job ended" in project.run("stop").stdout

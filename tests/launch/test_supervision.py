@@ -61,7 +61,9 @@ def test_a_retry_keeps_the_trials_folder_and_its_earlier_logs(project, post):
         for checkpoint in (Path("last.ckpt"), output / "last.ckpt"):
             with open(checkpoint, "a") as file: file.write("x")
         log(loss=len(Path("last.ckpt").read_text() + (output / "last.ckpt").read_text()))
-        sys.exit(attempt < 3)
+        if attempt < 3:
+            open(os.environ["WBSWEEP_METRICS"], "a").write('{"torn')
+            sys.exit(1)
     """
     project.grid(range(4), post.script(body))
     project.launch("--retries", 2)
@@ -140,16 +142,24 @@ def test_a_broken_script_stops_the_agent_and_leaves_the_rest_pending(project, po
     assert project.status()["counts"].items() >= {"failed": 3, "pending": 17}.items()
 
 
-@pytest.mark.parametrize(("error", "failed"), [("CUDA out of memory", 5), ("unsupported", 3)])
+@pytest.mark.parametrize(("error", "failed"), [("CUDA out of memory", 14), ("unsupported", 3)])
 def test_a_bad_corner_does_not_end_the_sweep(project, post, error, failed):
-    parameters = {"batch": {"values": [4096, 32]}, "x": {"values": list(range(5))}}
+    parameters = {"batch": {"values": [4096, 32]}, "x": {"values": list(range(14))}}
     project.grid(
         script=post.script(f"if args['batch'] == '4096': sys.exit({error!r})"), parameters=parameters
     )
     project.launch(expect=1)
     counts = project.status()["counts"]
-    assert counts["done"] == 5
+    assert counts["done"] == 14
     assert counts["failed"] >= failed
+
+
+def test_running_out_of_memory_stops_an_agent_only_if_nothing_explains_it(project, post):
+    project.grid([1024, 512, 256, 128, 64, 32], post.script("if x > 128: sys.exit('CUDA out of memory')"))
+    project.launch(expect=1)
+    assert project.status()["counts"].items() >= {"done": 3, "failed": 3}.items()
+    project.grid(range(1000, 1030), post.script("sys.exit('CUDA out of memory')"))
+    assert "12 trials failed in a row" in project.run("-s", "sweep.yaml", expect=1).stdout
 
 
 def test_a_failed_smoke_test_submits_no_other_job(project, post):

@@ -52,11 +52,11 @@ if __name__ == "__main__":
 
 @pytest.mark.parametrize("program", [["${program}"], ["-m", "train"]], ids=["script", "module"])
 def test_warm_and_cold_trials_agree(project, post, program):
-    project.write({"helper.py": ""})
+    project.write({"src/helper.py": ""})
     project.grid([1, 2, 3, 4], post.script(OBSERVES), command=["${env}", "python", *program, "${args}"])
     outcomes = []
     for flags in ([], ["--preload", "numpy", "numpy.random", "multiprocessing"]):
-        launch = project.launch("--max-failures", 0, *flags, expect=1)
+        launch = project.launch("--max-failures", 0, "--env", "PYTHONPATH=src", *flags, expect=1)
         status = project.status()
         folders = [project.trial_folder(launch, trial["id"]) for trial in status["trials"][:3]]
         outcomes.append(

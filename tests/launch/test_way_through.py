@@ -46,7 +46,7 @@ def test_the_preview_shows_what_changed_since_the_last_launch(project):
 def test_a_dry_run_and_a_refusal_change_nothing(project):
     project.grid()
     before = files_under(project.root)
-    assert "run_agent" in project.json("-s", "sweep.yaml", "--dry-run")["submissions"][-1]
+    assert "agent run" in project.json("-s", "sweep.yaml", "--dry-run")["submissions"][-1]
     for flags, cause in [
         (["--program", "absent.py"], "absent.py is not in commit"),
         (["--controller", "wandb"], "no W&B key was found"),

@@ -7,7 +7,7 @@ from tests.history.records import add, sweep_text
 from wbsweep.agent.points import point_id
 from wbsweep.history.folder import History
 from wbsweep.launch.handle import Launch
-from wbsweep.launch.review import keep_results
+from wbsweep.launch.kept_results import keep_results
 from wbsweep.store.trial import Trial
 
 

@@ -46,13 +46,13 @@ class Context:
     environ: dict[str, str]
 
 
-class Attempt:
+class RunningAttempt:
     def __init__(self, context: Context, claim: Claim, supervisor: Supervisor, source: PlanSource) -> None:
         self._context, self._claim, self._supervisor, self._source = context, claim, supervisor, source
         self._spec = context.spec
         self.paths = context.paths.trial(claim.trial.id)
         self.log = self.paths.log(claim.attempt)
-        self.metrics = MetricReader(self._spec, self.paths)
+        self.metrics = MetricReader(self._spec, self.paths, context.paths.code)
         self.argv: list[str] = []
         self._lock = threading.Lock()
         self._halted: Interruption | None = None
@@ -67,9 +67,14 @@ class Attempt:
 
     def make_folder(self) -> None:
         afresh_after = self._claim.trial.afresh_after
-        if afresh_after and os.path.isdir(self.paths.root):
+        if afresh_after:
             self._set_outputs_aside(self.paths.set_aside(afresh_after))
         os.makedirs(self.paths.output, exist_ok=True)
+        if self._claim.attempt > 1:  # the one before may have been killed at any point
+            self._context.masker.file(self.paths.log(self._claim.attempt - 1))
+            if os.path.exists(self.paths.metrics):
+                with open(self.paths.metrics, "a") as file:
+                    file.write("\n")
 
     def run(self) -> tuple[Reason, str]:
         context = self._context
@@ -151,7 +156,7 @@ class Attempt:
         if exit.status == 0:
             return "done", ""
         if shutil.disk_usage(self.paths.root).free < _NEARLY_NO_BYTES:
-            control.leave(f"The disk that holds {self._context.paths.root} is full. Make room, then resume.")
+            control.leave(self._context.board.disk_is_full)
             return "lost", "the disk was full"
         return explain(exit, self.log)
 

@@ -34,7 +34,7 @@ class Board:
         self._spec, self._paths, self._job, self.agent = spec, paths, job, agent
         self.lock = threading.RLock()  # also guards `ledger`
         self.ledger = Ledger(paths)
-        self.breaker = Breaker(spec.max_failures, spec.swept)
+        self.breaker = Breaker(self.ledger, spec.max_failures, spec.swept)
         self.journal = Journal(f"{paths.journals}/{agent}.jsonl")
         self._queue: deque[TrialLog] = deque()
         self._chores: set[str] = set()
@@ -53,6 +53,10 @@ class Board:
             if any(attempt.agent in names for attempt in trial.attempts.values())
         }
 
+    @property
+    def disk_is_full(self) -> str:
+        return f"The disk that holds {self._paths.root} is full. Make room, then resume."
+
     def record(self, event: Event) -> None:
         deadline = time.monotonic() + _DISK_PATIENCE_S * (event["event"] == "end")
         while True:
@@ -70,20 +74,24 @@ class Board:
     def has_room(self) -> bool:
         return self._spec.trials_per_job is None or len(self._taken) < self._spec.trials_per_job
 
+    @property
+    def expects_no_more(self) -> bool:
+        """Whether no new trial will come for this job. One that is to run again still may."""
+        return self.ledger.sealed or not self.has_room
+
     def is_told_to_leave(self) -> bool:
         with self.lock:
             self.ledger.refresh_orders()
-        ledger = self.ledger
-        return any(self._job in jobs for jobs in (ledger.stopping, ledger.draining, ledger.ended_jobs))
+        return self._job in self.ledger.dismissed or self._job in self.ledger.ended_jobs
 
     def jobs_still_needed(self) -> set[str] | None:
         """Those that hold a trial, once no trial is left to start."""
         ledger = self.ledger
         ledger.refresh()
-        trials = [(ledger.state(trial), trial.last) for trial in ledger.trials.values()]
-        if any(state == "pending" and (last or not ledger.closed) for state, last in trials):
+        trials = ledger.trials.values()
+        if any(map(ledger.is_due, trials)):
             return None
-        holders = {last.agent for state, last in trials if last and state == "running"}
+        holders = {trial.last.agent for trial in trials if trial.last and ledger.state(trial) == "running"}
         return {agent.job for agent in ledger.agents.values() if agent.id in holders}
 
     def is_first_to(self, chore: str) -> bool:
@@ -131,9 +139,8 @@ class Board:
     def _is_wanted(self, trial: TrialLog) -> bool:
         return (
             trial.params is not None
-            and self.ledger.state(trial) == "pending"
+            and self.ledger.is_due(trial)
             and (self.has_room or trial.id in self._taken)
-            and not (self.ledger.closed and not trial.attempts)
         )
 
     def _take_queued(self) -> Claim | None:
@@ -158,6 +165,11 @@ class Board:
         return self._claim(trial, trial.params)
 
     def _claim(self, trial: TrialLog, params: Params) -> Claim | None:
+        if trial.last and trial.last.reason is None:
+            # That its job has ended may be newer than what we have read of that job's journal.
+            self.ledger.refresh()
+            if self.ledger.state(trial) != "pending":
+                return None
         number = max(trial.attempts, default=0) + 1
         while (owner := self._create_claim(f"{trial.id}.{number}", self.agent)) != self.agent:
             if owner not in self.ledger.agents or self.ledger.agents[owner].alive:

@@ -19,7 +19,7 @@ from .board import DISK_FULL, Board
 from .control import Control, Interruption
 from .environment import find_python, job_environment, slot_devices
 from .interpreter import Interpreter, inspect
-from .journal import Journal
+from .journal import END_OF_FILE, Journal
 from .layout import LaunchPaths
 from .masking import Masker
 from .services import Service
@@ -35,12 +35,12 @@ _STAGGERED_TURNS = 64
 
 
 class Agent:
-    def __init__(self, spec: JobSpec, paths: LaunchPaths, job: str, source: str) -> None:
+    def __init__(self, spec: JobSpec, paths: LaunchPaths, job: str, source: str, masker: Masker) -> None:
         """`source` is the folder that trials get copies of."""
         self._spec, self._paths, self._job, self._source = spec, paths, job, source
         self._id = f"{job}.{os.urandom(3).hex()}"
         self._scratch = f"{paths.scratch}/{self._id}"
-        self._masker = Masker(os.environ[name] for name in spec.secrets if name in os.environ)
+        self._masker = masker
         self._inbox: queue.SimpleQueue[int | None] = queue.SimpleQueue()  # signals, and None as a slot ends
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1):
             signal.signal(number, lambda number, _: self._inbox.put(number))
@@ -161,9 +161,7 @@ class Agent:
             self._control.leave(str(error))
         except Exception as error:
             if isinstance(error, OSError) and error.errno in DISK_FULL:
-                self._control.leave(
-                    f"The disk that holds {self._paths.root} is full. Make room, then resume."
-                )
+                self._control.leave(self._board.disk_is_full)
             else:
                 self._control.leave(f"The agent failed: {error!r}. The job's log has more.")
                 print(self._masker.text(traceback.format_exc()), flush=True)
@@ -172,11 +170,12 @@ class Agent:
         trouble = self._masker.text(self._control.trouble)
         had_no_cause = not (trouble or self._board.is_told_to_leave())
         is_cut_short = had_no_cause and self._control.interrupted.is_set()
-        preempted = is_cut_short and (self._board.look_for_work() or not PlanSource(self._board).exhausted)
+        preempted = is_cut_short and (self._board.look_for_work() or not self._board.expects_no_more)
         with contextlib.suppress(OSError):
             self._board.record(
                 {"event": "bye", "agent": self._id, "trouble": trouble, "preempted": preempted}
             )
+            self._board.journal.append(END_OF_FILE)
             self._board.journal.flush()
             if had_no_cause and not is_cut_short:
                 self._note_end_of_work()

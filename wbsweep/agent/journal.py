@@ -24,6 +24,7 @@ class Journal:
         self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         self._lock = threading.Lock()
         self._torn = False
+        self._flushed = True
 
     def append(self, event: Event) -> None:
         """Raises OSError when the disk is full; the same event can then be appended again."""
@@ -32,11 +33,13 @@ class Journal:
             self._torn = True
             while rest:
                 rest = rest[os.write(self._descriptor, rest) :]
-            self._torn = False
+            self._torn, self._flushed = False, False
 
     def flush(self) -> None:
         """Make what was appended visible to other NFS clients, and safe from a crash of this machine."""
-        os.fsync(self._descriptor)
+        if not self._flushed:
+            self._flushed = True
+            os.fsync(self._descriptor)
 
 
 class LineReader:

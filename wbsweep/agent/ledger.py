@@ -133,28 +133,38 @@ class Ledger:
         self.controller_beats = 0  # grows while a controller process lives
         self.smoke_test_passed = False
         self.import_seconds: dict[str, float] = {}  # of the script's libraries
-        self.stopping: set[str] = set()  # job names
-        self.draining: set[str] = set()
+        self.dismissed: set[str] = set()  # jobs that are to start no further trial
+        self.stopping: set[str] = set()  # and those of them that are to end their running ones too
+        self._agents_by_job: dict[str, set[str]] = {}
         self.replaced: set[str] = set()  # by `resume`, so how they ended no longer matters
         self.doubled: dict[str, str] = {}  # a run that was not started -> the trial that has its point
         self.revision = 0  # grows with each event that can make a trial pending
 
     def refresh(self) -> None:
         self.refresh_orders()
-        for event in self._journals.read_new():
-            self.apply(event)
+        self._read(self._journals)
 
     def refresh_orders(self) -> None:
-        for event in self._orders.read_new():
-            self.apply(event)
+        self._read(self._orders)
 
     def apply(self, event: Event) -> None:
-        # An unknown or damaged event is skipped, as a damaged line is.
+        getattr(self, "_on_" + event["event"])(**event)
+
+    def _read(self, reader: FolderReader) -> None:
+        for event in reader.read_new():
+            self.apply_if_sound(event)
+
+    def apply_if_sound(self, event: Event) -> None:
+        """An unknown or damaged event is skipped, as a damaged line is."""
         try:
             if _is_well_typed(event) and _is_well_typed(event.get("reading", {})):
-                getattr(self, "_on_" + event["event"])(**event)
+                self.apply(event)
         except (AttributeError, KeyError, TypeError):
             pass
+
+    def is_due(self, trial: TrialLog) -> bool:
+        """Whether an agent should start it."""
+        return self.state(trial) == "pending" and bool(trial.attempts or not self.closed)
 
     def reason(self, attempt: Attempt) -> Reason | None:
         """Why the attempt ended, or None while it may be running."""
@@ -235,16 +245,17 @@ class Ledger:
         self._attempt(trial, attempt).halt = reason
 
     def _on_stop(self, jobs: list[str], drain: bool = False, **_: Any) -> None:
-        (self.draining if drain else self.stopping).update(jobs)
+        self.dismissed.update(jobs)
+        if not drain:
+            self.stopping.update(jobs)
 
     def _on_replaced(self, jobs: list[str], **_: Any) -> None:
         self.replaced.update(jobs)
 
     def _on_ended(self, job: str, reason: Reason, detail: str, failed: bool, **_: Any) -> None:
         self.ended_jobs.setdefault(job, JobEnd(reason, detail, failed))
-        for log in self.agents.values():
-            if log.job == job:
-                self._on_gone(log.id, reason, detail)
+        for agent in self._agents_by_job.get(job, ()):
+            self._on_gone(agent, reason, detail)
 
     def _on_gone(self, agent: str, reason: Reason, detail: str = "", **_: Any) -> None:
         log = self._agent(agent)
@@ -257,6 +268,7 @@ class Ledger:
     def _on_hello(self, agent: str, job: str, host: str, slots: int, time: float, **more: Any) -> None:
         log = self._agent(agent)
         log.job, log.host, log.slots, log.started = job, host, slots, time
+        self._agents_by_job.setdefault(job, set()).add(agent)
         if "python" in more:  # it says hello again once it has looked at the trials' Python
             log.python, log.packages = more["python"], more["packages"]
         if end := self.ended_jobs.get(job):

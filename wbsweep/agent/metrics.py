@@ -57,7 +57,8 @@ class Series:
 
 
 class MetricReader:
-    def __init__(self, spec: JobSpec, paths: TrialPaths) -> None:
+    def __init__(self, spec: JobSpec, paths: TrialPaths, snapshot: str) -> None:
+        self._snapshot = snapshot
         self._metric = spec.metric
         self._paths = paths
         self._lines = LineReader(paths.metrics)
@@ -90,7 +91,14 @@ class MetricReader:
         found = _run_files_under(f"{self._paths.root}/wandb")
         started = time.monotonic()
         if not found and (final or started >= self._next_search):
-            found = _run_files_under(self._paths.work) + _run_files_under(self._paths.output)
+            work = self._paths.work
+            # A run that was committed by accident is not this trial's.
+            found = [
+                path
+                for path in _run_files_under(work)
+                if not os.path.exists(self._snapshot + path[len(work) :])
+            ]
+            found += _run_files_under(self._paths.output)
             self._next_search = started + (60 if found else 2) + 200 * (time.monotonic() - started)
         return sorted(found, key=lambda path: os.path.dirname(path).rpartition("run-")[2])
 

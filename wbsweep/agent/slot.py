@@ -6,7 +6,7 @@ import contextlib
 import os
 import threading
 
-from .attempt import Attempt, Context
+from .attempt import Context, RunningAttempt
 from .board import DISK_FULL, Claim
 from .control import Interruption
 from .ledger import Reason, is_failure
@@ -26,14 +26,14 @@ class Slot:
     ) -> None:
         self._context, self._index = context, index
         self._source, self._lender, self._supervisor = source, lender, supervisor
-        self._attempt: Attempt | None = None
+        self._attempt: RunningAttempt | None = None
 
     def work(self) -> None:
         control = self._context.control
         pause_s = _SHORTEST_PAUSE_S
         while self._index and control.testing and not control.leaving.is_set():
             control.pause(_EXHAUSTED_PAUSE_S)
-        self._supervisor.await_ready()
+        self._supervisor.await_ready(unless=control.leaving)
         while not self._is_dismissed():
             if claim := self._source.take():
                 control.expect_work(self._index, True)
@@ -59,7 +59,7 @@ class Slot:
 
     def _run(self, claim: Claim) -> None:
         context = self._context
-        attempt = self._attempt = Attempt(context, claim, self._supervisor, self._source)
+        attempt = self._attempt = RunningAttempt(context, claim, self._supervisor, self._source)
         try:
             attempt.make_folder()
             self._lender.lend(attempt.paths.work)
@@ -99,7 +99,7 @@ class Slot:
                 probe.close()
                 context.board.record({"event": "imports", "seconds": read_answer(answer)})
 
-    def _judge(self, attempt: Attempt, claim: Claim, reason: Reason, headline: str) -> None:
+    def _judge(self, attempt: RunningAttempt, claim: Claim, reason: Reason, headline: str) -> None:
         control, board = self._context.control, self._context.board
         if reason != "done":
             with contextlib.suppress(OSError):
@@ -113,6 +113,6 @@ class Slot:
             control.leave(f"The smoke test failed: {headline}.")
         elif is_broken:
             control.leave(
-                f"{self._context.spec.max_failures} trials failed in a row, the last with: {headline}. "
+                f"{board.breaker.length} trials failed in a row, the last with: {headline}. "
                 "The script or the machine may be broken (see `max_failures`)."
             )

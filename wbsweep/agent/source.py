@@ -22,8 +22,7 @@ class PlanSource:
 
     @property
     def exhausted(self) -> bool:
-        """Whether no new trial will come. One that is to run again still may."""
-        return self.board.ledger.sealed or not self.board.has_room
+        return self.board.expects_no_more
 
     def take(self) -> Claim | None:
         claim = self.board.take()

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 EXIT_GAVE_UP = 3  # running the job again would not help
 EXIT_PREEMPTED = 75  # it was interrupted with work left: run the job again
 
+STAGGER_S = 0.25  # between two slots' first requests: W&B doubles points for agents that start together
+
 
 class GiveUp(Exception):
     """This job cannot go on. The message says why, and how to mend it."""
@@ -52,7 +54,6 @@ class JobSpec:
     wandb_sweep: str | None = None
     grid_size: int | None = None  # of that sweep, if it is a grid
     needs_metric: bool = False  # the server's search or early stopping depends on it
-    stagger_s: float = 0  # between the first requests of two slots
     stock_agent: bool = False
     controller_command: list[str] = field(default_factory=list)  # kept running beside the agent
 

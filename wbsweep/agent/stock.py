@@ -8,7 +8,7 @@ from typing import Sequence
 
 from .attempt import Context
 from .control import Interruption
-from .spec import GiveUp
+from .spec import STAGGER_S, GiveUp
 from .supervisor import Supervisor
 from .work_folder import Lender
 
@@ -25,7 +25,7 @@ class StockSlot:
         sweep = "{WANDB_ENTITY}/{WANDB_PROJECT}/{WANDB_SWEEP_ID}".format_map(context.environ)
         share = spec.trials_per_job and len(range(self._index, spec.trials_per_job, spec.parallel))
         count = ["--count", str(share)] if share else []
-        if share == 0 or context.control.leaving.wait(self._index * spec.stagger_s):
+        if share == 0 or context.control.leaving.wait(self._index * STAGGER_S):
             return
         self._supervisor.start(
             [

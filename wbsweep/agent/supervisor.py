@@ -65,11 +65,14 @@ class Supervisor:
         finally:
             send(ProcessTree().below(os.getpid()), signal.SIGKILL)
 
-    def await_ready(self) -> None:
+    def await_ready(self, unless: threading.Event | None = None) -> None:
         if self._is_ready and self._process.poll() is not None:
             self._replace_runner()
         if not self._is_ready:
             assert self._process.stdout
+            while unless and not select.select([self._process.stdout], [], [], 0.2)[0]:
+                if unless.is_set():
+                    return
             reply = self._process.stdout.readline()
             trouble = json.loads(reply)["trouble"] if reply else "A slot's process died as it started."
             if trouble:
@@ -97,6 +100,8 @@ class Supervisor:
 
     def close(self) -> None:
         """Kills whatever still runs."""
+        if not self._is_ready:  # it may be in the middle of a slow import
+            self._process.kill()
         with self._send_lock:
             self._process.communicate()
 

@@ -10,7 +10,7 @@ from .board import Board, Claim
 from .ledger import Reason
 from .metrics import MetricReader
 from .source import PlanSource
-from .spec import GiveUp, JobSpec
+from .spec import STAGGER_S, GiveUp, JobSpec
 from .wandb_client import AgentClient, Command, SweepDeleted
 
 _HEARTBEAT_S = 5
@@ -32,7 +32,7 @@ class WandbSource(PlanSource):
         self._spec = spec
         self._client = AgentClient(environ, spec.wandb_sweep, wait)
         self._wait = wait
-        self._delay_s = turn * spec.stagger_s  # the server doubles points for agents that start together
+        self._delay_s = turn * STAGGER_S
         self._offered: deque[Command] = deque()
         self._ended = False
         self._from_server = False

@@ -12,6 +12,7 @@ from importlib.machinery import SourceFileLoader
 
 from .import_hook import VARIABLE, Redirect
 
+_RUNNERS_FOLDER = os.getcwd()
 # Frozen objects are never collected, and may refer to a trial's globals, whose open files would then stay
 # unflushed. But Python empties every module that is still alive at exit, so this cycle keeps them alive.
 _alive_at_exit: list[object] = []
@@ -41,6 +42,10 @@ def preload(modules: list[str], checkouts: list[str]) -> str:
 
 def become_trial(argv: list[str], env: dict[str, str]) -> None:
     """In the fork: what `python SCRIPT` or `python -m MODULE` does. The interpreter then exits as usual."""
+    # Python has made PYTHONPATH absolute, but against the runner's folder.
+    entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    moved = {os.path.normpath(os.path.join(_RUNNERS_FOLDER, each)): os.path.abspath(each) for each in entries}
+    sys.path[:] = [moved.get(entry, entry) for entry in sys.path]
     os.environ.update(env)
     if VARIABLE in env:
         work, *checkouts = env[VARIABLE].split("\n")

@@ -65,7 +65,7 @@ class Lender:
             shutil.rmtree(self._spare, ignore_errors=True)
             _copy(self._tree, self._source, self._spare)
         self._stocked = False
-        _merge(self._spare, work, self._snapshot)
+        _merge(self._spare, work, "/" + "/".join(self._snapshot.split("/")[-2:]))
 
     def take_back(self, work: str) -> None:
         # If the trial has removed or locked its folder, the next one gets a new copy.
@@ -103,11 +103,14 @@ def _copy(node: Tree | File | str, source: str, destination: str) -> None:
 
 
 def _merge(spare: str, work: str, snapshot: str) -> None:
-    """Move the code in around whatever earlier attempts wrote."""
+    """Move the code in around whatever earlier attempts wrote.
+
+    `snapshot` is how our own links end; how they begin changes when the repository is moved.
+    """
     if not os.path.lexists(work):
         os.rename(spare, work)
     elif os.path.islink(work):
-        if os.readlink(work) == snapshot:
+        if os.readlink(work).endswith(snapshot):
             os.unlink(work)
             os.rename(spare, work)
     elif os.path.isdir(work) and os.path.isdir(spare) and not os.path.islink(spare):

@@ -12,7 +12,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     launch = open_launch(args)
-    # Ctrl-C here must not end the jobs that were running before.
-    return go_on(
-        launch, add(launch, {"num_machines": 1, **overrides(launch, args)}), args, ours_to_stop=False
-    )
+    return go_on(launch, add(launch, {"num_machines": 1, **overrides(launch, args)}), args)

@@ -1,7 +1,11 @@
 """What the commands that start jobs share: the preview, following to the end, and Ctrl-C."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 
 from wbsweep.cli.common import add_json
 from wbsweep.display.console import Screen, console_for, emit_json
@@ -14,6 +18,7 @@ from wbsweep.launch.follow import follow
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.prepare import Prepared
 from wbsweep.launch.stop import stop
+from wbsweep.launch.survey import Survey
 
 
 def add_waiting(parser: argparse.ArgumentParser) -> None:
@@ -31,70 +36,97 @@ def add_launching(parser: argparse.ArgumentParser) -> None:
     add_waiting(parser)
 
 
+def waits(launch: Launch, args: argparse.Namespace) -> bool:
+    return bool(args.wait or (launch.target().on_this_machine and not args.detach))
+
+
 def launch_all(campaign: Sequence[Prepared], args: argparse.Namespace) -> int:
     screen = console_for(args.json)
     for prepared in campaign:
         show_preview(screen, prepared)
-    ids = [prepared.launch.id for prepared in campaign]
-    answer = {"launch": ids[0], "launches": ids}
     if args.dry_run:
         texts = [text for prepared in campaign for text in submissions(prepared)]
         if args.json:
-            emit_json({**answer, "submissions": texts})
+            emit_json({**_named([prepared.launch for prepared in campaign]), "submissions": texts})
         else:
             print("\n\n".join(texts))
         return 0
     if not args.yes:
         count_down(screen, campaign[0].launch.settings.countdown)
-    # On this machine the sweeps run in turn, as they would want the same GPUs. A cluster queues them all.
-    status = max(
-        carry_out(each.launch, execute(each), args, _is_here(each.launch) and not args.detach)
-        for each in campaign
-    )
-    if args.wait:
-        status = max(
-            [status, *(wait_for(each.launch, screen) for each in campaign if not _is_here(each.launch))]
-        )
-    if args.json:
-        emit_json(answer)
-    return status
+    return _carry_out([(prepared.launch, execute(prepared)) for prepared in campaign], args)
 
 
-def go_on(launch: Launch, steps: Iterable[str], args: argparse.Namespace, ours_to_stop: bool = True) -> int:
+def go_on(launch: Launch, steps: Iterable[str], args: argparse.Namespace) -> int:
     """For a launch that exists."""
-    status = carry_out(launch, steps, args, args.wait or (_is_here(launch) and not args.detach), ours_to_stop)
-    if args.json:
-        emit_json({"launch": launch.id})
-    return status
+    return _carry_out([(launch, steps)], args)
 
 
-def carry_out(
-    launch: Launch, steps: Iterable[str], args: argparse.Namespace, wait: bool, ours_to_stop: bool = True
-) -> int:
+def _carry_out(work: Sequence[tuple[Launch, Iterable[str]]], args: argparse.Namespace) -> int:
     screen = console_for(args.json)
+    begun: list[Launch] = []
+    ended: dict[Launch, Survey] = {}
     try:
-        for step in steps:
-            screen.say(step)
-        if wait:
-            return wait_for(launch, screen)
+        with _outliving_the_terminal():
+            for launch, steps in work:
+                # On this machine the sweeps run in turn, as they would want the same GPUs.
+                if begun and begun[-1].target().on_this_machine and not args.detach:
+                    ended[begun[-1]] = _wait_for(begun[-1], screen)
+                    if ended[begun[-1]].was_stopped:
+                        screen.say("The rest of the campaign is not launched.")
+                        break
+                begun.append(launch)
+                for step in steps:
+                    screen.say(step)
+        for launch in begun:
+            if not waits(launch, args):
+                screen.say(f"Follow it with `wbsweep status {launch.id} --watch`.")
+            elif launch not in ended:
+                ended[launch] = _wait_for(launch, screen)
     except KeyboardInterrupt:
-        if launch.record_copy.exists():
-            # Days of a cluster's work should not end by a slip of the hand.
-            for step in stop(launch) if ours_to_stop and _is_here(launch) else ():
-                screen.say(step)
-            screen.say(f"Interrupted. See `wbsweep status {launch.id}`, then `resume` or `stop`.")
+        for launch in begun:
+            if launch not in ended and launch.record_copy.exists():
+                _stop_own_jobs(launch, screen)
         raise
-    if not args.wait:
-        screen.say(f"Follow it with `wbsweep status {launch.id} --watch`.")
-    return 0
+    if args.json:
+        emit_json(_named(begun))
+    return int(any(found.went_wrong for found in ended.values()))
 
 
-def wait_for(launch: Launch, screen: Screen) -> int:
+def _named(launches: Sequence[Launch]) -> dict[str, object]:
+    return {"launch": launches[0].id, "launches": [launch.id for launch in launches]}
+
+
+def _wait_for(launch: Launch, screen: Screen) -> Survey:
     found = show_live(screen, follow(launch), render_progress)
     screen.say()
     screen.print(render_status(found, with_jobs=False))
-    return int(found.went_wrong)
+    return found
 
 
-def _is_here(launch: Launch) -> bool:
-    return launch.target().on_this_machine
+def _stop_own_jobs(launch: Launch, screen: Screen) -> None:
+    """Only those that this command started here. Days of a cluster's work should not end by a slip."""
+    own = launch.jobs_submitted
+    if own and launch.target().on_this_machine:
+        for step in stop(launch, () if own == launch.jobs else own):
+            screen.say(step)
+    screen.say(f"Interrupted. See `wbsweep status {launch.id}`, then `resume` or `stop`.")
+
+
+@contextlib.contextmanager
+def _outliving_the_terminal() -> Iterator[None]:
+    """While there are jobs left to submit, as after a smoke test or in a campaign."""
+    hung_up = False
+
+    def fall_silent(*_: object) -> None:
+        nonlocal hung_up
+        hung_up = True
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+    before = signal.signal(signal.SIGHUP, fall_silent)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    if hung_up:
+        signal.raise_signal(signal.SIGHUP)

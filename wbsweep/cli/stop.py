@@ -1,7 +1,7 @@
 import argparse
 
 from wbsweep.cli.common import add_launch_name, add_wandb_key, open_launch
-from wbsweep.cli.running import add_waiting
+from wbsweep.cli.running import add_waiting, waits
 from wbsweep.display.console import console_for, emit_json
 from wbsweep.launch.stop import stop
 
@@ -17,9 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     launch = open_launch(args)
-    for step in stop(
-        launch, args.job, args.drain, wait=args.wait or (launch.target().on_this_machine and not args.detach)
-    ):
+    for step in stop(launch, args.job, args.drain, waits(launch, args)):
         console_for(args.json).say(step)
     if args.json:
         emit_json({"launch": launch.id})

@@ -1,8 +1,9 @@
 import argparse
 
 from wbsweep.cli.common import add_json, add_launch_name, add_wandb_key, open_launch, whole_number
-from wbsweep.display.console import console_for, emit_json, plural
+from wbsweep.display.console import console_for, emit_json
 from wbsweep.launch.sync import sync
+from wbsweep.wording import plural
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

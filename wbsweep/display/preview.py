@@ -8,11 +8,12 @@ from rich.table import Table
 
 from wbsweep.config.space import fixed_values, swept
 from wbsweep.config.sweep import Sweep
-from wbsweep.display.console import Screen, facts, plural
+from wbsweep.display.console import Screen, facts
 from wbsweep.display.diff import render_diff
 from wbsweep.launch.check import Checked
 from wbsweep.launch.diff import value_text
 from wbsweep.launch.prepare import Prepared
+from wbsweep.wording import plural
 
 _LONGEST_VALUE = 300
 

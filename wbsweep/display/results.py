@@ -5,11 +5,12 @@ from typing import Any
 
 from wbsweep.agent.points import flatten
 from wbsweep.display.columns import Heading, show_columns, total_width
-from wbsweep.display.console import Screen, facts, number, plural
+from wbsweep.display.console import Screen, facts, number
 from wbsweep.display.status import STYLES
 from wbsweep.launch.diff import value_text
 from wbsweep.launch.winner import Winner
 from wbsweep.results.table import Ranking, Row
+from wbsweep.wording import plural
 
 Column = tuple[Heading, list[str]]
 

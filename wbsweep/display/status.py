@@ -11,12 +11,13 @@ from rich.text import Text
 from wbsweep.agent.points import Params
 from wbsweep.config.space import swept
 from wbsweep.controllers.local.hyperband import compute_saved
-from wbsweep.display.console import duration, facts, number, plural, point
+from wbsweep.display.console import duration, facts, number, point
 from wbsweep.launch.advice import advice_after
 from wbsweep.launch.job_states import JobStatus
 from wbsweep.launch.survey import Survey
 from wbsweep.launch.wandb_runs import ServerView
 from wbsweep.results.trials import failures_by_cause
+from wbsweep.wording import plural
 
 STYLES = {"done": "green", "failed": "red", "running": "cyan", "stopped": "yellow", "incomplete": "yellow"}
 _MOST_JOBS = 12

@@ -3,9 +3,10 @@
 from rich.filesize import decimal
 from rich.text import Text
 
-from wbsweep.display.console import Screen, facts, plural
+from wbsweep.display.console import Screen, facts
 from wbsweep.launch.clean import Cleaning
 from wbsweep.targets.base import Finding
+from wbsweep.wording import plural
 
 
 def show_cleaning(screen: Screen, cleaning: Cleaning) -> None:

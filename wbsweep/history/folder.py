@@ -63,7 +63,7 @@ class History:
 
     def find(self, prefix: str) -> str:
         """The one id that is, or starts with, this text."""
-        matches = sorted(id for id in self._unordered_ids() if id.startswith(prefix))
+        matches = sorted(id for id in self._unordered_ids() if prefix and id.startswith(prefix))
         if prefix in matches:
             return prefix
         if len(matches) > 1:

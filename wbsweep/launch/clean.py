@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from wbsweep.agent.ledger import TrialLog
 from wbsweep.errors import Refusal
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.survey import Survey, survey
@@ -45,7 +46,7 @@ def plan_cleaning(launch: Launch, outputs: Outputs) -> Cleaning:
     if outputs != "none":
         reused = {trial for _, manifest, _ in others for trial in manifest.reused.get(launch.id, ())}
         doomed = [
-            each.id for each in found.trials if outputs == "all" or each.state not in ("done", "pruned")
+            each.id for each in folder.ledger.trials.values() if outputs == "all" or not _has_finished(each)
         ]
         if kept := reused.intersection(doomed):
             spared.append(f"the outputs of {len(kept):,} trials that other launches reuse")
@@ -64,6 +65,11 @@ def clean(launch: Launch, outputs: Outputs, agreed: Cleaning) -> None:
         folder.mirror.remove(paths)
         SharedDisk(folder.runs_dir).remove(paths)  # the copies here of a folder that is elsewhere
         (folder.runs_dir / folder.paths.cleaned).touch()
+
+
+def _has_finished(trial: TrialLog) -> bool:
+    """Even once: `resume --all` keeps those outputs in its folder."""
+    return any(attempt.reason in ("done", "pruned") for attempt in trial.attempts.values())
 
 
 def _ended(launch: Launch) -> Survey:

@@ -35,7 +35,10 @@ def execute(prepared: Prepared) -> Iterator[str]:
     reused: dict[str, list[str]] = {}
     for trial in prepared.reused.values():
         reused.setdefault(trial.origin or "", []).append(trial.id)
-    launch.manifest = replace(launch.manifest, archive_sha256=code.archive_sha256, reused=reused)
+    python = prepared.jobs.placement.python if launch.record.target == "local" else None
+    launch.manifest = replace(
+        launch.manifest, python=python, archive_sha256=code.archive_sha256, reused=reused
+    )
     patch = {folder.paths.patch: prepared.pin.patch} if prepared.pin.patch else {}
     folder.write({**patch, folder.paths.manifest: msgspec.json.encode(launch.manifest)})
     policy = {"format": FORMAT_VERSION, "retries": settings.retries, "max_restarts": settings.max_restarts}

@@ -29,6 +29,7 @@ class Launch:
         self.record = record
         self.id = record.id
         self.wandb_key = "default"  # a key that was given by its value is in no record
+        self.jobs_submitted: tuple[str, ...] = ()  # by this command
         self._record_content = b""
         self._targets: dict[str, Target] = {}
 
@@ -71,13 +72,21 @@ class Launch:
         key = repr(overrides or {})
         if key not in self._targets:
             settings = settings_from_data(self.record.settings, overrides) if overrides else self.settings
-            if self.record.image and settings.target == self.record.target:
+            if (
+                self.record.image
+                and settings.target == self.record.target
+                and "image" not in (overrides or {})
+            ):
                 settings = replace(settings, image=self.record.image)
             self._targets[key] = open_target(settings, self.root, self.id)
         return self._targets[key]
 
+    @property
+    def jobs(self) -> tuple[str, ...]:
+        return tuple(job for batch in self.record.batches for job in batch.jobs)
+
     def refresh(self) -> Ledger:
-        return self.folder.refresh(job for batch in self.record.batches for job in batch.jobs)
+        return self.folder.refresh(self.jobs)
 
     @property
     def record_copy(self) -> Path:

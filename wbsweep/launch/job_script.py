@@ -25,21 +25,25 @@ _HEAD = """\
 # One job of the launch {launch}. Its argument is the job's name.
 set -e
 launch={root}
-source_dir=${{WBSWEEP_SOURCE:-}}
 
-run_agent() {{
+agent() {{
+  task=$1
+  shift
   for python in {pythons}; do
     if command -v "$python" >/dev/null; then
-      exec "$python" -S {agent} "$launch" {batch} "${{WBSWEEP_JOB#*/}}" "$source_dir"
+      exec "$python" -S {agent} "$task" "$launch" {batch} "${{WBSWEEP_JOB#*/}}" "$@"
     fi
   done
   echo {no_python} >&2
   exit 3
 }}
+case $1 in
+--run) agent run "$WBSWEEP_SOURCE" ;;
+--serve) agent serve "$2" "$3" ;;
+esac
 """
 _FETCH = """
 export WBSWEEP_JOB={launch}/"$1"
-source_dir=$launch/code
 
 fetch_code() {{
 {fetch}
@@ -67,10 +71,9 @@ copy_code() {{
   cp -RPp "$launch/code/." "$source_dir"
   chmod -R u+w "$source_dir"
 }}
-trap 'echo "wbsweep: a step of the job script failed with status $?." >&2' EXIT
+trap 'echo "wbsweep: a step of the job script failed with status $?." >&2; (agent mask) 2>/dev/null' EXIT
 """
-_REENTRY = """\
-[ "$1" != --agent ] || run_agent
+_IN_BASH = """\
 # Users write their steps for bash.
 if [ -z "${BASH_VERSION:-}" ] && command -v bash >/dev/null; then exec bash "$0" "$@"; fi
 """
@@ -93,11 +96,13 @@ def check_setup(settings: Settings, setup: Iterable[str]) -> None:
         )
 
 
-def services_for_agent(settings: Settings) -> dict[str, str]:
+def services_for_agent(settings: Settings, script: str) -> dict[str, str]:
     """A preset that the job template starts itself is left to it."""
     in_template = placeholders(settings.job_template or "")
     presets = {
-        name: line for name, line in _presets(settings.services).items() if f"{name}_cmd" not in in_template
+        name: line
+        for name, line in _presets(settings.services, script).items()
+        if f"{name}_cmd" not in in_template
     }
     return {**presets, **settings.services.commands}
 
@@ -120,8 +125,8 @@ def job_script(target: Target, batch: Batch, agent_zip: str) -> str:
     fetch = _FETCH.format(launch=target.launch, fetch="\n".join(f"  {line}" for line in lines))
     setup = (*settings.setup, *batch.placement.setup)
     if not (setup or settings.job_template):
-        return f"{head}{fetch}run_agent\n"
-    return head + _REENTRY + fetch + _own_steps(settings, batch, paths, setup)
+        return f'{head}{fetch}agent run "$launch/code"\n'
+    return head + _IN_BASH + fetch + _own_steps(settings, batch, paths, setup)
 
 
 def _own_steps(settings: Settings, batch: Batch, paths: LaunchPaths, setup: tuple[str, ...]) -> str:
@@ -133,7 +138,9 @@ def _own_steps(settings: Settings, batch: Batch, paths: LaunchPaths, setup: tupl
     template = settings.job_template or _WITH_SETUP
     if "cmd_clone" not in placeholders(template):
         template = "{cmd_clone}\n" + template
-    presets = _presets(settings.services, python=quote(batch.placement.python or "python3"))
+    presets = _presets(
+        settings.services, paths.script(batch.name), python=quote(batch.placement.python or "python3")
+    )
     values = {
         "source_dir": Variable("source_dir"),
         "cmd_clone": Command("copy_code"),
@@ -144,7 +151,7 @@ def _own_steps(settings: Settings, batch: Batch, paths: LaunchPaths, setup: tupl
             f"{name}_cmd": Command(f'(cd "$launch"; {presets[name]} &)' if name in presets else "true")
             for name in ("jupyter", "webhost")
         },
-        "sweep_cmd": Command(f"sh {quote(paths.script(batch.name))} --agent"),
+        "sweep_cmd": Command(f"sh {quote(paths.script(batch.name))} --run"),
     }
     # As the last step the agent takes the script's place, and so gets the job's signals.
     body = fill(_AGENT_AS_LAST_STEP.sub(r"\1\2exec \3", template), values)
@@ -153,13 +160,12 @@ def _own_steps(settings: Settings, batch: Batch, paths: LaunchPaths, setup: tupl
     )
 
 
-def _presets(services: Services, python: str = '"$WBSWEEP_PYTHON"') -> dict[str, str]:
+def _presets(services: Services, script: str, python: str = '"$WBSWEEP_PYTHON"') -> dict[str, str]:
     """Both start in the launch folder. Jupyter reads its token from JUPYTER_TOKEN."""
     presets = {}
     if services.jupyter:
         options = f"--no-browser --allow-root --ip={quote(services.address)} --port={services.jupyter_port}"
         presets["jupyter"] = f"{python} -m jupyter lab {options}"
     if services.webhost:
-        options = f"--bind {quote(services.address)} --directory trials {services.webhost_port}"
-        presets["webhost"] = f"{python} -m http.server {options}"
+        presets["webhost"] = f"sh {quote(script)} --serve {quote(services.address)} {services.webhost_port}"
     return presets

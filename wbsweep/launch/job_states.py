@@ -50,11 +50,14 @@ def job_states(launch: Launch, locked: bool = False, gone: Collection[str] = ())
         for name, end in folder.ledger.ended_jobs.items()
     }
     unsettled = [(job, target) for job, target in jobs if job.name not in states]
+    is_submitting = any(job.id is None for job, _ in unsettled) and folder.is_locked_by_another()
     for target, its_jobs in by_target(unsettled):
         states.update(target.states(its_jobs))
     for job, _ in unsettled:
         if job.name in gone and states[job.name].phase == "unknown":
             states[job.name] = JobState("ended", "taken to be gone")
+        elif is_submitting and states[job.name].phase == "absent":
+            states[job.name] = JobState("queued", "being submitted")
     # Read after the states, so that the last words of a job that has ended are in it.
     ledger = launch.refresh()
     final = ("ended", "absent") if locked else ("ended",)

@@ -27,7 +27,6 @@ from wbsweep.targets.gpus import trials_on_one_gpu
 
 MAX_PARALLEL = 512
 MAX_JOBS = 20_000
-_STAGGER_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def plan_jobs(
         controller,
         has_process,
         secret_names(settings, variables),
-        launch.manifest.links,
+        _links(launch),
         dry_run,
         tuple(variables),
     )
@@ -109,11 +108,23 @@ def batch_files(launch: Launch, plan: JobPlan, batch: Batch) -> dict[str, bytes]
     }
 
 
+def _links(launch: Launch) -> dict[str, str]:
+    """The repository may have been moved since."""
+    then, links = launch.manifest.checkout, launch.manifest.links
+    return {
+        name: f"{launch.root}{path[len(then) :]}" if path.startswith(f"{then}/") else path
+        for name, path in links.items()
+    }
+
+
 def _check_preload(settings: Settings, command: Sequence[str]) -> None:
     for name in settings.preload:
         if not all(part.isidentifier() for part in name.split(".")):
             raise Refusal(f"`{name}` is not the name of a module.", "Write, say, --preload torch wandb.")
-    is_another_python = any("/python" in word and word != settings.python for word in command[:2])
+    is_another_python = any(
+        word.rpartition("/")[2].startswith("python") and word not in ("python", "python3", settings.python)
+        for word in command[: 2 if command[0] in ("${env}", "/usr/bin/env") else 1]
+    )
     if settings.preload and (python_arguments(command) is None or is_another_python):
         raise Refusal(
             f"--preload forks trials from a running Python, and cannot run `{' '.join(command)}`.",
@@ -153,8 +164,8 @@ def _spec(launch: Launch, plan: JobPlan, batch: Batch) -> JobSpec:
         hidden_env=[GIT_CREDENTIALS, *(() if plan.account else LOGIN)],
         secrets=list(secret_names(settings, {**inherited, **plan.variables})),
         links=dict(plan.needs.links),
-        checkouts=[launch.manifest.checkout],
-        services=services_for_agent(settings),
+        checkouts=list(dict.fromkeys([str(launch.root), launch.manifest.checkout])),
+        services=services_for_agent(settings, plan.target.job_paths.script(batch.name)),
         preload=list(settings.preload),
         metric=sweep.metric.name if sweep.metric else None,
         maximize=bool(sweep.metric and sweep.metric.goal == "maximize"),
@@ -172,7 +183,6 @@ def _spec(launch: Launch, plan: JobPlan, batch: Batch) -> JobSpec:
         wandb_sweep=record.wandb_sweep and record.wandb_sweep.rpartition("/")[2],
         grid_size=trial_count(sweep) if on_server and sweep.method == "grid" else None,
         needs_metric=on_server and bool(sweep.method == "bayes" or sweep.early_terminate),
-        stagger_s=_STAGGER_S,
         stock_agent=settings.agent == "stock",
     )
     decided = dict(plan.placement.spec)

@@ -12,8 +12,8 @@ from wbsweep.history.condition import Condition
 from wbsweep.history.record import Record
 from wbsweep.history.results_file import Summary
 from wbsweep.launch.handle import Launch
+from wbsweep.launch.kept_results import final_summary, summarize
 from wbsweep.launch.locate import Workspace
-from wbsweep.launch.review import final_summary, summarize
 from wbsweep.launch.survey import survey
 
 

@@ -37,6 +37,8 @@ class Workspace:
 
     def open(self, name: str | None) -> Launch:
         """By its id or a unique prefix; with no name, the latest made here."""
+        if name == "":
+            raise Refusal("The launch's id is empty.", "Is the variable that should hold it set?")
         matches = (id for id in reversed(self.made_here) if id.startswith(name or ""))
         ours = list(islice(filter(self._record_of, matches), 2 if name else 1))
         if (

@@ -13,6 +13,7 @@ from wbsweep.launch.job_states import JobStatus, job_states
 from wbsweep.launch.stop import find_job
 from wbsweep.launch.variables import masker
 from wbsweep.launch.wandb_runs import account_of
+from wbsweep.store.mirror import SharedDisk
 
 _CHUNK_BYTES = 1 << 20
 _LINES_OF_MANY = 20
@@ -36,7 +37,7 @@ def read_logs(launch: Launch, selection: Selection, follow: bool) -> Iterator[tu
     account = None
     with contextlib.suppress(Refusal):
         account = account_of(launch)
-    hide = masker(launch.settings, account).text
+    mask = masker(launch.settings, account)
     lines = selection.lines if selection.lines is not None or selection.single else _LINES_OF_MANY
     offsets: dict[Path, int] = {}
     complete: set[str] = set()
@@ -45,8 +46,10 @@ def read_logs(launch: Launch, selection: Selection, follow: bool) -> Iterator[tu
         active = [job for job in jobs if job.active]
         is_last = not (follow and active)
         for label, path, has_ended in _logs(launch, selection, jobs, complete):
+            if not isinstance(launch.folder.mirror, SharedDisk):
+                mask.file(str(path))  # it may have been copied before the agent masked the original
             for piece in _read_new(path, offsets, lines, is_last or has_ended):
-                yield label, hide(piece.decode(errors="replace"))
+                yield label, mask.text(piece.decode(errors="replace"))
         if is_last:
             return
         lines = None

@@ -20,6 +20,7 @@ from wbsweep.launch.wandb_runs import account_of
 from wbsweep.snapshot.archive import archive
 from wbsweep.store.code import GIT_CREDENTIALS
 from wbsweep.store.trial import Trial
+from wbsweep.wording import plural
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,7 @@ def resume(
         found = surveyed(launch, job_states(launch, locked=True, gone=vouched))
         again = {trial.id: orders for trial in found.trials if (orders := _run_again(trial, scope))}
         ledger = launch.folder.ledger
-        leaving = ledger.stopping | ledger.draining
-        live = sum(job.active and job.name not in leaving and not job.has_left for job in found.jobs)
+        live = sum(job.active and job.name not in ledger.dismissed and not job.has_left for job in found.jobs)
         to_choose = unplanned(launch, len(found.trials))
         work = None if to_choose is None else to_choose + len({*again, *_pending(found)})
         running = sum(trial.state == "running" and trial.id not in again for trial in found.trials)
@@ -61,14 +61,14 @@ def resume(
                 f" --failed runs the {failed:,} that failed." if failed else ""
             )
         elif work:
-            yield f"{work:,} trial{'s' * (work != 1)} to run, at commit {launch.record.code.commit[:10]}."
+            yield f"{plural(work, 'trial')} to run, at commit {launch.record.code.commit[:10]}."
         if count:
             yield from _submit_more(launch, plan)
             launch.folder.order(
                 [{"event": "replaced", "jobs": [job.name for job in found.jobs if not job.active]}]
             )
         elif live:
-            yield f"{live:,} job{'s are' if live > 1 else ' is'} still at work; `wbsweep add` starts more."
+            yield f"Still at work: {plural(live, 'job')}. `wbsweep add` starts more."
             host_controller(launch, plan)
 
 
@@ -115,6 +115,8 @@ def _missing(found: Survey, live: int) -> list[Event]:
 
 
 def _plan(launch: Launch, count: int, overrides: dict[str, Any]) -> JobPlan:
+    if launch.manifest.python and launch.target(overrides).settings.target == "local":
+        overrides = {"python": launch.manifest.python, **overrides}  # this shell may have another one active
     ours, theirs = launch.folder.mirror, launch.target(overrides).mirror
     if (type(ours), ours.root) != (type(theirs), theirs.root):
         raise Refusal(
@@ -134,7 +136,7 @@ def _submit_more(launch: Launch, plan: JobPlan) -> Iterator[str]:
     yield from plan.target.provision()
     _restore_snapshot(launch)
     (folder.runs_dir / folder.paths.cleaned).unlink(missing_ok=True)
-    may_be_stopped = (ledger.stopping or ledger.draining) and not ledger.sealed
+    may_be_stopped = ledger.dismissed and not ledger.sealed
     if may_be_stopped and launch.record.wandb_sweep and plan.account:
         resume_sweep(plan.account, launch.record.wandb_sweep)
     yield from submit(launch, plan)

@@ -2,16 +2,19 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from wbsweep.agent.journal import Event
+from wbsweep.agent.macros import envvar_names
 from wbsweep.agent.points import Params, flatten, point_id
 from wbsweep.config.distributions import quantile
 from wbsweep.config.space import is_excluded
 from wbsweep.config.sweep import Parameter, Sweep
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.survey import trials_of
+from wbsweep.launch.variables import secret_names
 from wbsweep.store.trial import Trial
 
 
@@ -19,7 +22,10 @@ def reuse_key(launch: Launch) -> str:
     """Equal for launches that run a point in the same way."""
     settings, record = launch.settings, launch.record
     setup = (*settings.setup, *getattr(getattr(settings, record.target, None), "setup", ()))
+    named = envvar_names([*launch.manifest.command, *settings.env.values()])
+    variables = {name: os.environ.get(name, "") for name in named}
     what_runs = [
+        {name: value for name, value in variables.items() if name not in secret_names(settings, variables)},
         *(record.code.fingerprint, record.image, settings.python, settings.job_template, setup, settings.env),
         *(launch.manifest.command, launch.sweep.program, settings.workdir, launch.manifest.links),
     ]

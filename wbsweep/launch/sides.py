@@ -11,8 +11,8 @@ from wbsweep.errors import Refusal
 from wbsweep.history.folder import INDEX, is_record_name
 from wbsweep.launch.compare import Side, side_of
 from wbsweep.launch.handle import Launch
+from wbsweep.launch.kept_results import environments_of
 from wbsweep.launch.locate import Workspace
-from wbsweep.launch.review import environments_of
 
 
 def find_sides(names: Sequence[str], workspace: Callable[[], Workspace]) -> tuple[Side, Side]:

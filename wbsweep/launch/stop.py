@@ -10,8 +10,11 @@ from wbsweep.launch.handle import Launch
 from wbsweep.launch.job_states import JobStatus, by_target, job_states
 from wbsweep.launch.survey import survey
 from wbsweep.launch.wandb_runs import account_of
+from wbsweep.wording import plural
 
-_PATIENCE_S = 90  # beyond the grace period
+# Both count from the end of the grace period.
+_KILL_AFTER_S = 15
+_PATIENCE_S = 90
 
 
 def find_job(jobs: Sequence[JobStatus], name: str) -> JobStatus:
@@ -41,26 +44,27 @@ def stop(launch: Launch, names: Sequence[str] = (), drain: bool = False, wait: b
         finally:
             for target, its_jobs in by_target((job.job, job.target) for job in to_cancel):
                 target.cancel(its_jobs)
-    count = f"{len(chosen)} job{'s' * (len(chosen) != 1)}"
+    count = plural(len(chosen), "job")
     yield "No job is running." if not chosen else f"Draining {count}." if drain else f"Stopping {count}."
     try:
         if not names and (sweep := launch.record.wandb_sweep) and (account := account_of(launch)):
             stop_sweep(account, sweep)
             yield f"Stopped the W&B sweep {sweep}."
     except WbsweepError as error:
-        _confirm(launch, {job.name for job in to_cancel}, launch.settings.grace + _PATIENCE_S)
+        _confirm(launch, to_cancel, launch.settings.grace)
         raise WbsweepError(error.cause, error.mend) from None
     if chosen and (wait or not drain):
-        _confirm(
-            launch, {job.name for job in chosen}, math.inf if drain else launch.settings.grace + _PATIENCE_S
-        )
+        _confirm(launch, chosen, math.inf if drain else launch.settings.grace)
         yield f"{count} ended."
 
 
-def _confirm(launch: Launch, names: set[str], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
+def _confirm(launch: Launch, jobs: Sequence[JobStatus], grace_s: float) -> None:
+    names, grace_ends = {job.name for job in jobs}, time.monotonic() + grace_s
     while left := [job for job in job_states(launch) if job.name in names and job.active]:
-        if time.monotonic() > deadline:
+        if time.monotonic() > grace_ends + _KILL_AFTER_S:
+            for target, its_jobs in by_target((job.job, job.target) for job in left):
+                target.kill(its_jobs)
+        if time.monotonic() > grace_ends + _PATIENCE_S:
             raise WbsweepError(
                 "Not ended yet: "
                 + ", ".join(f"{job.name} ({job.state.detail or job.state.phase})" for job in left),

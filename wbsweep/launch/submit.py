@@ -16,26 +16,30 @@ from wbsweep.launch.job_states import job_states
 from wbsweep.launch.jobs import JobPlan, batch_files, make_batch
 from wbsweep.launch.variables import jupyter_token
 from wbsweep.targets.base import Batch, Job
+from wbsweep.wording import plural
 
 
 def submit(launch: Launch, plan: JobPlan, smoke_test: bool = False) -> Iterator[str]:
     count = plan.needs.jobs
     if not count:
         return
-    if smoke_test:
-        first = yield from _submit_batch(launch, plan, replace(make_batch(launch, plan, 1), smoke_test=True))
-        if count == 1:
-            return
-        rest = make_batch(launch, plan, count - 1)
-        if plan.target.has_queue:
-            yield from _submit_batch(launch, plan, replace(rest, after=first))
-            return
-        yield "Waiting for the smoke test."
-        if _passes_smoke_test(launch, plan):
-            yield "The smoke test passed."
-            yield from _submit_batch(launch, plan, rest)
-    else:
+    if not smoke_test:
         yield from _submit_batch(launch, plan, make_batch(launch, plan, count))
+        return
+    first = yield from _submit_batch(launch, plan, replace(make_batch(launch, plan, 1), smoke_test=True))
+    if count == 1:
+        return
+    if not plan.target.has_queue:
+        yield "Waiting for the smoke test."
+        if not _passes_smoke_test(launch, plan):
+            return
+        yield "The smoke test passed."
+    with launch.folder.lock():
+        if not launch.refresh().dismissed:  # `stop` may have come in between
+            rest = replace(
+                make_batch(launch, plan, count - 1), after=first if plan.target.has_queue else None
+            )
+            yield from _submit_batch(launch, plan, rest)
 
 
 def host_controller(launch: Launch, plan: JobPlan) -> None:
@@ -43,8 +47,7 @@ def host_controller(launch: Launch, plan: JobPlan) -> None:
     if plan.needs.controller_process and "controller_command" not in plan.placement.spec:
         root = launch.folder.runs_dir / launch.id
         with open(root / "controller.log", "ab") as log:
-            jobs = [name for batch in launch.record.batches for name in batch.jobs]
-            command = [sys.executable, "-m", "wbsweep.controllers.local", str(root), *jobs]
+            command = [sys.executable, "-m", "wbsweep.controllers.local", str(root), *launch.jobs]
             subprocess.Popen(
                 command, cwd=root, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
@@ -68,6 +71,7 @@ def _submit_batch(launch: Launch, plan: JobPlan, batch: Batch) -> Generator[str,
             batch.name, datetime.now().astimezone(), name, jobs, tuple(target.render(batch)), plan.overrides
         )
         launch.keep_batch(record)
+        launch.jobs_submitted += batch.jobs
         host_controller(launch, plan)
         try:
             for submitted in target.submit(batch):
@@ -78,7 +82,7 @@ def _submit_batch(launch: Launch, plan: JobPlan, batch: Batch) -> Generator[str,
             started = sum(id is not None for id in jobs.values())
             then = f"Submitted {started} of {len(jobs)} jobs; `wbsweep resume {launch.id}` goes on."
             raise WbsweepError(error.cause, f"{error.mend}\n{then}".strip()) from error
-    yield f"Submitted {len(jobs):,} job{'s' * (len(jobs) != 1)} to {name}."
+    yield f"Submitted {plural(len(jobs), 'job')} to {name}."
     return Job(batch.jobs[0], jobs[batch.jobs[0]])
 
 
@@ -96,8 +100,6 @@ def _passes_smoke_test(launch: Launch, plan: JobPlan) -> bool:
     while True:
         is_active = any(job.active for job in job_states(launch))
         ledger = launch.folder.ledger
-        if ledger.stopping or ledger.draining:
-            return False
         if ledger.smoke_test_passed or not is_active:
             return ledger.smoke_test_passed
         time.sleep(plan.target.poll_s)

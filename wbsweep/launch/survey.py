@@ -14,7 +14,7 @@ from wbsweep.agent.points import point_id
 from wbsweep.config.space import points
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.job_states import JobStatus, job_states
-from wbsweep.launch.review import final_summary, keep_results
+from wbsweep.launch.kept_results import final_summary, keep_results
 from wbsweep.launch.troubles import Trouble, troubles_of
 from wbsweep.launch.wandb_runs import trials_on_server
 from wbsweep.results.ranking import Group, best
@@ -55,9 +55,13 @@ class Survey:
             return []
         return [trial for trial in self.trials if trial.state == "done" and trial.metric is None]
 
+    @cached_property
+    def _durations(self) -> list[float]:
+        return [trial.seconds for trial in self.trials if trial.state == "done" and trial.seconds]
+
     @property
     def seconds_left(self) -> float | None:
-        durations = [trial.seconds for trial in self.trials if trial.state == "done" and trial.seconds]
+        durations = self._durations
         running = [trial for trial in self.trials if trial.state == "running"]
         if not (durations and running and self.launch.record.trials):
             return None
@@ -69,7 +73,7 @@ class Survey:
     def slow_imports(self) -> tuple[list[str], float] | None:
         """The libraries worth preloading and their share of a trial's time, if that is large."""
         seconds = self.launch.folder.ledger.import_seconds
-        durations = [trial.seconds for trial in self.trials if trial.state == "done" and trial.seconds]
+        durations = self._durations
         slow = [name for name in seconds if seconds[name] >= _SLOW_IMPORT_S]
         share = min(sum(map(seconds.__getitem__, slow)) / statistics.median(durations), 1) if durations else 0
         return (slow, share) if share >= _LARGE_SHARE else None
@@ -81,7 +85,7 @@ class Survey:
     @property
     def was_stopped(self) -> bool:
         ledger = self.launch.folder.ledger
-        return bool((ledger.stopping | ledger.draining) - ledger.replaced)
+        return bool(ledger.dismissed - ledger.replaced)
 
     @property
     def outcome(self) -> str:
@@ -96,7 +100,9 @@ class Survey:
             return "failed"
         if self.launch.folder.ledger.controller_trouble:
             return "failed"
-        return "incomplete" if self.counts["pending"] or self.counts["running"] else "done"
+        if self.counts["pending"] or self.counts["running"]:
+            return "incomplete"
+        return "stopped" if self.counts["stopped"] else "done"
 
     @property
     def went_wrong(self) -> bool:

@@ -23,10 +23,9 @@ def troubles_of(launch: Launch, jobs: Sequence[JobStatus]) -> Iterator[Trouble]:
     """Jobs that `resume` has since replaced are left out."""
     ledger, never_started = launch.folder.ledger, []
     is_shared = launch.folder.mirror.is_shared  # or no agent is ever heard of
-    told_to_end = ledger.stopping | ledger.draining
     for job in jobs:
         agent = job.agent
-        has_died = job.state.phase == "ended" and job.name not in told_to_end
+        has_died = job.state.phase == "ended" and job.name not in ledger.dismissed
         if job.name in ledger.replaced:
             continue
         if agent and agent.trouble:

@@ -62,6 +62,14 @@ class LaunchFolder:
             )
             self.ledger.refresh_orders()
 
+    def is_locked_by_another(self) -> bool:
+        with contextlib.suppress(OSError), open(self.runs_dir / self.launch / "lock") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return not self._locked
+        return False
+
     @contextlib.contextmanager
     def lock(self) -> Iterator[None]:
         """Take turns at submitting jobs. This saves needless jobs; it is claims that keep trials single."""

@@ -15,5 +15,6 @@ class Manifest:
     command: tuple[str, ...]  # with paths into the checkout made relative
     links: dict[str, str]
     checkout: str
+    python: str | None = None  # as the `local` target found it
     archive_sha256: str | None = None
     reused: dict[str, list[str]] = field(default_factory=dict)  # another launch -> its trials that stand here

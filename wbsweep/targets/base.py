@@ -146,6 +146,9 @@ class Target(ABC):
     def cancel(self, jobs: Sequence[Job]) -> None:
         """Send SIGTERM, and SIGKILL after the grace period. May return before the jobs have ended."""
 
+    def kill(self, jobs: Sequence[Job]) -> None:  # noqa: B027
+        """Called for jobs that outlast their grace period, for a target with no scheduler to send SIGKILL."""
+
     def logs(self, job: Job) -> Path:
         """A file on this machine with the job's output so far. It may not exist."""
         path = LaunchPaths(self.launch).job_log(job.name)

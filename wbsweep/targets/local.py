@@ -54,10 +54,11 @@ class LocalTarget(Target):
 
     def cancel(self, jobs: Sequence[Job]) -> None:
         for job in jobs:
-            host, pid = self._holder(job)
-            if host == socket.gethostname() and pid and self._is_held(job):
-                # The agent's group: also a `setup` line that still runs, but no trial.
-                send([-pid], signal.SIGTERM)
+            self._signal_group(job, signal.SIGTERM)
+
+    def kill(self, jobs: Sequence[Job]) -> None:
+        for job in jobs:
+            self._signal_group(job, signal.SIGKILL)  # `states` then ends what is left
 
     def diagnose(self) -> Iterator[Finding]:
         try:
@@ -117,6 +118,12 @@ class LocalTarget(Target):
             send(leftovers, signal.SIGKILL)
             return JobState("running", "its last processes are ending")
         return JobState("ended")
+
+    def _signal_group(self, job: Job, number: int) -> None:
+        """The agent's group: also a `setup` line that still runs, but no trial."""
+        host, pid = self._holder(job)
+        if host == socket.gethostname() and pid and self._is_held(job):
+            send([-pid], number)
 
     def _lock_file(self, job: str) -> str:
         return f"{self.job_paths.jobs}/{job}.lock"

@@ -106,20 +106,18 @@ class Controller:
     def _has_ended(self) -> bool:
         ledger = self._ledger
         return ledger.sealed and not any(
-            ledger.state(trial) == "running"
-            or (ledger.state(trial) == "pending" and (trial.attempts or not ledger.closed))
-            for trial in ledger.trials.values()
+            ledger.state(trial) == "running" or ledger.is_due(trial) for trial in ledger.trials.values()
         )
 
     def _are_over(self, jobs: Sequence[str]) -> bool:
         ledger = self._ledger
         left = (agent.job for agent in ledger.agents.values() if agent.left and not agent.preempted)
-        return bool(jobs) and {*left, *ledger.ended_jobs, *ledger.stopping, *ledger.draining}.issuperset(jobs)
+        return bool(jobs) and {*left, *ledger.ended_jobs, *ledger.dismissed}.issuperset(jobs)
 
     def _vacancies(self) -> int:
         """The free slots that have no pending trial to take."""
         ledger = self._ledger
-        leaving = ledger.stopping | ledger.draining
+        leaving = ledger.dismissed
         slots = {a.id: a.slots for a in ledger.agents.values() if a.alive and a.job not in leaving}
         # Results change nothing in a random search, so each slot can have its next trial ready.
         vacancies = sum(slots.values()) * (1 if self._sweep.method == "bayes" else 2)

@@ -9,7 +9,7 @@ from string import Template
 import msgspec
 
 from wbsweep.agent.ledger import STATES
-from wbsweep.display.console import duration, number, plural
+from wbsweep.display.console import duration, number
 from wbsweep.display.history import record_facts
 from wbsweep.display.report.data import Curves, charts, tables
 from wbsweep.display.results import short_text
@@ -17,6 +17,7 @@ from wbsweep.history.record import Record
 from wbsweep.results.table import Ranking, Results, rank_launches
 from wbsweep.results.trials import failures_by_cause
 from wbsweep.store.trial import Trial
+from wbsweep.wording import plural
 
 MOST_CAUSES = 20
 MOST_NAMED = 10
