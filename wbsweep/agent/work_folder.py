@@ -110,7 +110,7 @@ def _merge(spare: str, work: str, snapshot: str) -> None:
     if not os.path.lexists(work):
         os.rename(spare, work)
     elif os.path.islink(work):
-        if os.readlink(work).endswith(snapshot):
+        if os.readlink(work).endswith(snapshot) or (os.path.islink(spare) and not os.path.exists(work)):
             os.unlink(work)
             os.rename(spare, work)
     elif os.path.isdir(work) and os.path.isdir(spare) and not os.path.islink(spare):
