@@ -5,12 +5,13 @@ import random
 import subprocess
 import sys
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.trials import by_x
 from wbsweep.agent.board import Board
-from wbsweep.agent.journal import Journal
+from wbsweep.agent.journal import FolderReader, Journal
 from wbsweep.agent.layout import LaunchPaths
 from wbsweep.agent.ledger import Ledger
 from wbsweep.agent.spec import JobSpec
@@ -115,3 +116,18 @@ def test_a_run_that_was_committed_by_accident_is_not_a_trials_own(project, post)
     project.launch()
     assert project.git("ls-files", "*.wandb")
     assert by_x(project.status(), "metrics") == {1: {"accuracy": 1}}
+
+
+@pytest.mark.parametrize(
+    ("first_epoch", "counter", "rungs"), [(0, "epoch", [1, 3]), (2, "epoch", [1, 3]), (0, "other", [1])]
+)
+def test_values_that_a_retry_repeats_do_not_count_towards_rungs(project, post, first_epoch, counter, rungs):
+    body = f"""
+        for epoch in range(3) if attempt == 1 else range({first_epoch}, 6):
+            log(loss=epoch, {counter}=epoch)
+        sys.exit(attempt == 1)
+    """
+    project.grid([1], post.script(body), early_terminate={"type": "hyperband", "min_iter": 2, "eta": 2})
+    launch = project.launch("--retries", 1)
+    events = FolderReader(f"{project.root}/.wbsweep/{launch}/journals").read_new()
+    assert [event["reading"]["rungs"] for event in events if event["event"] == "end"] == [[1], rungs]

@@ -35,6 +35,9 @@ def test_nothing_is_reused_after_a_change_unless_asked_for(project, post, change
     if change == "code":
         change = []
         project.commit({"model.py": "FIXED = True"})
+    assert (
+        f"--reuse-from {first[:8]}" in project.run("-s", "sweep.yaml", "--reuse", "--dry-run", *change).stdout
+    )
     project.launch("--reuse-from", first[:8], *change)
     assert post.xs("ran") == [1]
     project.launch("--reuse", *change, "--env", "B=2")

@@ -27,7 +27,8 @@ if __name__ == "__main__":
         unseeded=unseeded,
         same=dict(
             seeded=[random.random(), numpy.random.rand()],
-            argv=list(map(local, sys.argv)), path=list(map(local, sys.path)), cwd=local(os.getcwd()),
+            argv=list(map(local, sys.argv)), cwd=local(os.getcwd()),
+            path=[local(entry) for entry in sys.path if "/imports-" not in entry],  # our import hook's
             file=local(__file__), helper=local(helper.__file__), spec=__spec__ and __spec__.name,
             trial=os.environ["WBSWEEP_TRIAL"], variables=sorted(os.environ), stdin=sys.stdin.read(),
             leaked=[hasattr(numpy, "leak"), os.getenv("LEAK")], leader=os.getpgrp() == os.getpid(),

@@ -15,12 +15,12 @@ from .cause import explain, last_lines
 from .control import Control, Interruption
 from .environment import trial_command, trial_variables
 from .interpreter import Interpreter
-from .journal import Event, Journal
+from .journal import Event, Journal, encode
 from .layout import LaunchPaths
 from .ledger import Reason
 from .macros import MacroError
 from .masking import Masker
-from .metrics import MetricReader
+from .metrics import NEW_ATTEMPT, MetricReader
 from .source import PlanSource
 from .spec import JobSpec
 from .supervisor import Exit, Supervisor
@@ -73,8 +73,8 @@ class RunningAttempt:
         if self._claim.attempt > 1:  # the one before may have been killed at any point
             self._context.masker.file(self.paths.log(self._claim.attempt - 1))
             if os.path.exists(self.paths.metrics):
-                with open(self.paths.metrics, "a") as file:
-                    file.write("\n")
+                with open(self.paths.metrics, "ab") as file:
+                    file.write(b"\n" + encode(NEW_ATTEMPT))
 
     def run(self) -> tuple[Reason, str]:
         context = self._context

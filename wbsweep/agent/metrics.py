@@ -14,6 +14,8 @@ from .spec import JobSpec
 
 _MAX_METRICS = 200  # names kept for each trial, besides the sweep's own
 _MAX_CURVE_POINTS = 200
+_COUNTERS = ("step", "global_step", "trainer/global_step", "train/global_step", "iteration", "iter", "epoch")
+NEW_ATTEMPT = {"wbsweep": "new attempt"}  # a line of ours in the metrics file
 
 
 class Series:
@@ -28,6 +30,13 @@ class Series:
         self._curve: list[tuple[int, float]] = []
         self._stride = 1
         self._newest: tuple[int, float] | None = None
+        self._counted_up_to: float | None = None  # the script's own counter, at the latest step
+        self._is_catching_up = False
+        self._has_lost_count = False
+
+    def begin_attempt(self) -> None:
+        """A script may go on from a checkpoint, or start over. Only its own counter tells which."""
+        self._is_catching_up = self.steps > 0
 
     def add(self, values: dict[str, float], is_step: bool = True) -> None:
         for name, number in values.items():
@@ -38,7 +47,7 @@ class Series:
             return
         if self.best is None or (value > self.best if self._spec.maximize else value < self.best):
             self.best = value
-        if is_step:
+        if is_step and not self._is_repeat():
             self._add_step(value)
 
     def curve(self) -> list[tuple[int, float]]:
@@ -46,10 +55,21 @@ class Series:
             [*self._curve, self._newest] if self._newest and self._newest != self._curve[-1] else self._curve
         )
 
+    def _is_repeat(self) -> bool:
+        counter = next((self.last[name] for name in _COUNTERS if name in self.last), None)
+        if self._is_catching_up:
+            if counter is None or self._counted_up_to is None:
+                self._has_lost_count = True  # so early stopping would compare unlike steps
+            elif counter <= self._counted_up_to:
+                return True
+        self._is_catching_up, self._counted_up_to = False, counter
+        return False
+
     def _add_step(self, value: float) -> None:
         self.steps += 1
         self._newest = (self.steps, value)
-        self.rungs += [value] * self._spec.rungs.count(self.steps)
+        if self.steps in self._spec.rungs and not self._has_lost_count:
+            self.rungs.append(value)
         if (self.steps - 1) % self._stride == 0:
             self._curve.append(self._newest)
             if len(self._curve) > _MAX_CURVE_POINTS:
@@ -75,12 +95,14 @@ class MetricReader:
     def read(self, final: bool = False) -> Event:
         """The fields of a `Reading`."""
         for row in self._lines.read_new(final):
+            if row == NEW_ATTEMPT:
+                self._from_lines.begin_attempt()
             self._from_lines.add({name: value for name, value in flatten(row) if _is_number(value)})
-        for path in self._find_run_files(final):
+        for path in dict.fromkeys([*self._run_files, *self._find_run_files(final)]):
             if path not in self._run_files:
                 self._run_files[path] = RunFile(path)
-        for run_file in self._run_files.values():
-            for is_step, values in run_file.read_new():
+                self.from_wandb.begin_attempt()
+            for is_step, values in self._run_files[path].read_new():
                 self.from_wandb.add(values, is_step)
         series = self.series
         metrics = {**self.from_wandb.last, **self._from_lines.last}

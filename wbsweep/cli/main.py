@@ -121,10 +121,9 @@ def _parser(loaded: Collection[str], completing: bool = False) -> argparse.Argum
             module = import_module(f"wbsweep.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run, flags=list(command._option_string_actions))
-            named = "".join(
-                f" {action.metavar or action.dest}" for action in command._get_positional_actions()
-            )
-            command.usage = f"wbsweep {name}{named} [options]"
+            for action in command._get_positional_actions():
+                word = action.metavar or action.dest.upper()
+                command.usage = f"{command.usage} {word if action.nargs is None else f'[{word}]'}"
     if completing and not loaded:
         import_module("wbsweep.cli.launch").add_arguments(parser)
     return parser

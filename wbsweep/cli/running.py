@@ -52,7 +52,11 @@ def launch_all(campaign: Sequence[Prepared], args: argparse.Namespace) -> int:
             print("\n\n".join(texts))
         return 0
     if not args.yes:
-        count_down(screen, campaign[0].launch.settings.countdown)
+        try:
+            count_down(screen, campaign[0].launch.settings.countdown)
+        except KeyboardInterrupt:
+            screen.say("Cancelled; nothing was launched.")
+            raise
     return _carry_out([(prepared.launch, execute(prepared)) for prepared in campaign], args)
 
 
@@ -71,6 +75,7 @@ def _carry_out(work: Sequence[tuple[Launch, Iterable[str]]], args: argparse.Name
                 # On this machine the sweeps run in turn, as they would want the same GPUs.
                 if begun and begun[-1].target().on_this_machine and not args.detach:
                     ended[begun[-1]] = _wait_for(begun[-1], screen)
+                    screen.say()
                     if ended[begun[-1]].was_stopped:
                         screen.say("The rest of the campaign is not launched.")
                         break
@@ -109,7 +114,9 @@ def _stop_own_jobs(launch: Launch, screen: Screen) -> None:
     if own and launch.target().on_this_machine:
         for step in stop(launch, () if own == launch.jobs else own):
             screen.say(step)
-    screen.say(f"Interrupted. See `wbsweep status {launch.id}`, then `resume` or `stop`.")
+        screen.say(f"`wbsweep resume {launch.id}` goes on from here.")
+    else:
+        screen.say(f"Its jobs are left as they are: see `wbsweep status {launch.id}`.")
 
 
 @contextlib.contextmanager

@@ -10,6 +10,9 @@ from wbsweep.launch.handle import Launch
 
 ENDLESS = "This sweep has no end. Give it one with --count N, or end it with `wbsweep stop`."
 _OTHER_LANGUAGES = (".sh", ".bash", ".jl", ".r", ".js", ".lua", ".pl", ".rb")
+_SOUNDS_GOOD = re.compile(
+    r"(?i)(?<![a-z])(acc|accuracy|f1|auc|auroc|map|iou|bleu|reward|return|score)(?![a-z])"
+)
 _MISSING_FILE = re.compile(r"No such file or directory: '([^'/][^']*)'")
 _CURES = {
     "ignored explicit argument": "For flags that take no value, use ${args_argparse} in `command`.",
@@ -26,6 +29,8 @@ def advice_before(sweep: Sweep, settings: Settings, trials: int | None) -> Itera
         _OTHER_LANGUAGES
     ):
         yield f'Python gets {sweep.program}. To run it alone: command: ["${{program}}", "${{args}}"]'
+    if sweep.metric and _SOUNDS_GOOD.search(sweep.metric.name) and "goal" not in sweep.text:
+        yield f"With no `goal`, {sweep.metric.name} is minimized. Is `goal: maximize` meant?"
     if words[:2] == ["uv", "run"]:
         yield "`uv run` builds an environment for every trial. Plain `python` uses the repository's .venv."
 

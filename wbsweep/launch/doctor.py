@@ -10,6 +10,7 @@ from wbsweep.controllers.wandb.sweeps import diagnose
 from wbsweep.errors import Refusal, WbsweepError
 from wbsweep.snapshot.pin import pin
 from wbsweep.snapshot.repository import find_repository
+from wbsweep.store.files import nearest_existing
 from wbsweep.targets import open_target
 from wbsweep.targets.base import Finding
 
@@ -36,7 +37,7 @@ def examine(settings: Settings, own_files: list[Path]) -> Iterator[Finding]:
 
 
 def _disk(runs_dir: Path) -> Finding:
-    existing = next(folder for folder in (runs_dir, *runs_dir.parents) if folder.exists())
+    existing = nearest_existing(runs_dir)
     mend = "Free space with `wbsweep clean ID`, or move the launch folders with `runs_dir`."
     if not os.access(existing, os.W_OK):
         return Finding(

@@ -1,5 +1,6 @@
 """Finding the history folder and a launch from wherever in the repository a command is run."""
 
+import contextlib
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -68,7 +69,7 @@ def history_at(root: Path, history_dir: str) -> History:
 
 
 def note_made_here(launch: Launch) -> None:
-    make_ignored_folder(launch.root / _MADE_HERE.parent)
-    Journal(str(launch.root / _MADE_HERE)).append(
-        {"launch": launch.id, "history": launch.settings.history_dir, "runs": launch.settings.runs_dir}
-    )
+    row = {"launch": launch.id, "history": launch.settings.history_dir, "runs": launch.settings.runs_dir}
+    with contextlib.suppress(PermissionError):  # in a read-only checkout, later commands need -d
+        make_ignored_folder(launch.root / _MADE_HERE.parent)
+        Journal(str(launch.root / _MADE_HERE)).append(row)

@@ -36,6 +36,7 @@ from wbsweep.launch.reuse import finished_trials, reusable, reuse_key
 from wbsweep.launch.variables import jupyter_token_file
 from wbsweep.snapshot.pin import Pin, pin
 from wbsweep.snapshot.repository import find_repository
+from wbsweep.store.files import nearest_existing
 from wbsweep.store.manifest import Manifest
 from wbsweep.store.trial import Trial
 
@@ -89,6 +90,8 @@ def prepare(request: Request) -> Prepared:
     seed_giver = next(iter(sources), last if request.reuse else None)
     launch = _draft(request, root, history, pinned, choice, seed_giver)
 
+    if not request.dry_run:
+        _refuse_unwritable({"history_dir": history.folder, "runs_dir": launch.folder.runs_dir})
     plan = (
         []
         if choice.controller == "wandb"
@@ -104,8 +107,8 @@ def prepare(request: Request) -> Prepared:
     jobs = plan_jobs(launch, count, choice.account, pinned.credentials, dry_run=request.dry_run or not count)
 
     notes = [*sweep.warnings, *pinned.notes, *jobs.placement.notes, *_notes(launch, jobs, to_run)]
-    if not own_points and last and last.reuse_key == launch.record.reuse_key:
-        notes += _reuse_hint(launch, last, plan)
+    if last and (request.reuse or not own_points) and not reused:
+        notes += _reuse_hint(launch, last, plan, request.reuse)
     if request.original is None and request.inputs.defaults is None and (unused := _unused_defaults()):
         notes.append(f"No defaults file was given. {unused} is used only with -d train.yaml.")
     notes += history.skipped.values()
@@ -131,6 +134,12 @@ def _refuse_unlaunchable(sweep: Sweep, only: Sequence[Params]) -> None:
             f"{sweep.path} has {trials:,} trials, and a launch may have {MAX_TRIALS:,}.",
             "Sweep fewer values, or pass --count N.",
         )
+
+
+def _refuse_unwritable(folders: dict[str, Path]) -> None:
+    for setting, folder in folders.items():
+        if not os.access(existing := nearest_existing(folder), os.W_OK):
+            raise Refusal(f"{existing} cannot be written to.", f"Name another folder in `{setting}`.")
 
 
 def _draft(
@@ -225,13 +234,20 @@ def _reusable(launch: Launch, sources: Sequence[Record], plan: list[Event]) -> d
     return reusable(finished_trials(launches, launch.sweep), plan, launch.sweep)
 
 
-def _reuse_hint(launch: Launch, last: Record, plan: list[Event]) -> list[str]:
+def _reuse_hint(launch: Launch, last: Record, plan: list[Event], was_asked: bool) -> list[str]:
+    is_alike = last.reuse_key == launch.record.reuse_key
+    done = 0
     with contextlib.suppress(WbsweepError):  # a hint is not worth a refusal
-        if launch.sweep.method == "grid" and (done := _reusable(launch, [last], plan)):
-            return [
-                f"{last.id} has finished {len(done):,} of these trials on the same code. --reuse skips them."
-            ]
-    return []
+        if was_asked or (is_alike and launch.sweep.method == "grid"):
+            done = len(_reusable(launch, [last], plan))
+    found = f"{last.id} has finished {done:,} of these trials"
+    if done and is_alike:
+        return [f"{found} on the same code. --reuse skips them."]
+    if done:
+        return [
+            f"None is reused. {found}, with other code or settings: --reuse-from {last.id[:8]} keeps them."
+        ]
+    return ["Nothing is reused: no launch has finished any of these trials."] if was_asked else []
 
 
 def _notes(launch: Launch, jobs: JobPlan, to_run: int | None) -> list[str]:

@@ -29,7 +29,10 @@ def relaunch_request(launch: Launch, flags: dict[str, Any], top: int | None, dry
             group.params for group in rank(trials_of(launch, settings.reduce), launch.sweep) if group.complete
         ][:top]
         if not winners:
-            raise Refusal(f"{launch.id} has no finished trial with a metric, so --top has nothing to repeat.")
+            raise Refusal(
+                f"{launch.id} has no finished trial with a metric, so --top has nothing to repeat.",
+                "`wbsweep results --minimize NAME --best` ranks by another one.",
+            )
         points = tuple(params for winner in winners for params in with_seeds(sweep, winner))
     patch = b"" if other_code else _stored_patch(launch)
     return Request(Inputs(sweep, settings), dry_run, original=record, patch=patch, points=points)

@@ -96,7 +96,7 @@ class Survey:
             return summary.outcome if summary else "unknown"
         if self.was_stopped and (self.unfinished or self.launch.record.trials is None):
             return "stopped"
-        if self.counts["failed"] or (self.troubles and (self.unfinished or not self.counts["done"])):
+        if self.counts["failed"] or (self.troubles and not self.counts["done"]):
             return "failed"
         if self.launch.folder.ledger.controller_trouble:
             return "failed"
@@ -106,7 +106,7 @@ class Survey:
 
     @property
     def went_wrong(self) -> bool:
-        is_rationed = self.launch.settings.trials_per_job is not None
+        is_rationed = self.launch.settings.trials_per_job is not None and not self.troubles
         return (
             bool(self.counts["failed"])
             or self.outcome == "failed"

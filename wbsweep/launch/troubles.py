@@ -45,4 +45,4 @@ def troubles_of(launch: Launch, jobs: Sequence[JobStatus]) -> Iterator[Trouble]:
 
 
 def _with_detail(what: str, job: JobStatus) -> str:
-    return f"{what}: {job.state.detail}" if job.state.detail else f"{what}."
+    return f"{what}: {job.state.detail.rstrip('.')}." if job.state.detail else f"{what}."

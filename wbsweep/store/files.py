@@ -24,3 +24,7 @@ def make_ignored_folder(path: Path) -> None:
     """A folder that keeps itself out of git."""
     if not (path / ".gitignore").exists():
         write_atomically(path / ".gitignore", b"*\n")
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(folder for folder in (path, *path.parents) if folder.exists())
