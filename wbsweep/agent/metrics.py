@@ -117,7 +117,7 @@ class MetricReader:
             # A run that was committed by accident is not this trial's.
             found = [
                 path
-                for path in _run_files_under(work)
+                for path in ([] if os.path.islink(work) else _run_files_under(work))
                 if not os.path.exists(self._snapshot + path[len(work) :])
             ]
             found += _run_files_under(self._paths.output)

@@ -70,9 +70,17 @@ class Lender:
     def take_back(self, work: str) -> None:
         # If the trial has removed or locked its folder, the next one gets a new copy.
         with contextlib.suppress(OSError):
-            shutil.rmtree(self._spare, ignore_errors=True)
-            self._restock(self._tree, _changes(self._tree, work), work, "")
+            if os.path.lexists(self._spare):  # what an earlier attempt's files stood in for
+                shutil.rmtree(self._spare)
+            if changes := _changes(self._tree, work):
+                self._restock(self._tree, changes, work, "")
+            else:
+                self._leave_link(work, "")
             self._stocked = True
+
+    def _leave_link(self, work: str, path: str) -> None:
+        os.rename(work + path, self._spare + path)
+        os.symlink(self._snapshot + path, work + path)
 
     def _restock(self, tree: Tree, changes: Changes, work: str, path: str) -> None:
         os.mkdir(self._spare + path)
@@ -83,8 +91,7 @@ class Lender:
             elif name in changes or isinstance(node, str):
                 _copy(node, self._source + inner, self._spare + inner)
             else:
-                os.rename(work + inner, self._spare + inner)
-                os.symlink(self._snapshot + inner, work + inner)
+                self._leave_link(work, inner)
         if os.path.isdir(f"{work}{path}/{_CACHE}"):
             os.rename(f"{work}{path}/{_CACHE}", f"{self._spare}{path}/{_CACHE}")
 
