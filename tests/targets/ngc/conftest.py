@@ -14,6 +14,7 @@ def bed(project, request):
 
 @pytest.fixture
 def ngc(bed):
+    """The stand-in service."""
     return bed.ngc
 
 

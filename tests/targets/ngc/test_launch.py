@@ -202,3 +202,13 @@ def test_what_the_account_lacks_is_refused_with_its_mend(bed, ngc, project):
     assert (ngc.uploads, ngc.submits) == ([], [])
     findings = json.dumps(project.json("doctor", "-d", "train.yaml", "--workspace", "other", expect=1))
     assert "ngc workspace create" in findings
+
+
+def test_an_upload_that_takes_too_long_leaves_no_wandb_sweep(ngc, project, wandb_server):
+    project.grid()
+    ngc.secrets["wbsweep"] = {"WANDB_API_KEY": wandb_server.key}
+
+    said = project.run(*LAUNCH, "--upload-timeout", 0.001, env=wandb_server.env, expect=1).stderr
+
+    assert "Raise `ngc.upload_timeout`" in said
+    assert (wandb_server.sweeps, ngc.submits) == ({}, [])

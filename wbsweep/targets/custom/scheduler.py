@@ -67,16 +67,7 @@ class Scheduler:
 
     def run(self, key: str, command: str, seconds: float = _ANSWER_S) -> str:
         try:
-            done = subprocess.run(
-                in_shell(command),
-                cwd=self.folder,
-                env=self._environment(),
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=seconds,
-            )
+            done = captured(in_shell(command), self.folder, self._environment(), seconds)
         except subprocess.TimeoutExpired:
             raise WbsweepError(f"The {key} command gave no answer in {seconds:g} s.") from None
         if done.returncode:
@@ -90,6 +81,14 @@ class Scheduler:
         hide = Masker(os.environ[name] for name in self.secrets if name in os.environ).text
         lines = hide(output).strip().splitlines()[-_LINES_SHOWN:]
         return "\n".join([f"The {key} command of `{self.section}` failed with status {status}.", *lines])
+
+
+def captured(
+    command: list[str], cwd: Path | None, env: dict[str, str], seconds: float
+) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command, cwd=cwd, env=env, input="", capture_output=True, errors="replace", timeout=seconds
+    )
 
 
 def in_shell(command: str) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from wbsweep.config.sections.ngc import NgcSettings
 from wbsweep.errors import Refusal, WbsweepError
+from wbsweep.targets.custom.scheduler import captured
 
 SCOPE_OPTION = re.compile(r"(--(?:org|team|ace))[ =]+([\w.-]+)")
 _ANSWER_S = 180  # a call makes several requests, and the client waits 30 s for each
@@ -70,18 +71,10 @@ class Client:
 
 
 def run(what: str, command: list[str], cwd: Path | None = None, seconds: float = _ANSWER_S) -> str:
+    # The client then tries a failed query again, but never a submit.
+    env = {"NGC_MAX_REQUEST_ATTEMPTS": "3", **os.environ, "NGC_CLI_FORMAT_TYPE": "json"}
     try:
-        done = subprocess.run(
-            command,
-            cwd=cwd,
-            # The client then tries a failed query again, but never a submit.
-            env={"NGC_MAX_REQUEST_ATTEMPTS": "3", **os.environ, "NGC_CLI_FORMAT_TYPE": "json"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=seconds,
-        )
+        done = captured(command, cwd, env, seconds)
     except subprocess.TimeoutExpired:
         raise NgcError(f"`{what}` timed out after {seconds:g} s.") from None
     except OSError as error:
