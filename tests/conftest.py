@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -7,6 +8,10 @@ from tests.support.project import Project
 from tests.support.trials import Post
 
 pytest_plugins = ["tests.support.services", "tests.support.wandb_fixtures"]
+
+# Started in the background or under nohup, pytest ignores these, and so would the commands that tests signal.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)
