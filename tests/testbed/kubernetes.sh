@@ -136,7 +136,8 @@ start_service() {
   wait_until 180 cluster get serviceaccount default
   wait_until 180 cluster wait --for condition=Ready node/localhost --timeout 5s
   # GPUs that are not there, for the scheduler to count.
-  cluster patch node localhost --subresource status -p '{"status": {"capacity": {"example.com/gpu": "4"}}}'
+  local gpus='{"example.com/gpu": "4"}'
+  cluster patch node localhost --subresource status -p "{\"status\": {\"capacity\": $gpus, \"allocatable\": $gpus}}"
   publish KUBECONFIG "$STATE/kubeconfig"
   publish KUBECTL "$BIN/kubectl"
   publish POD_IMAGE "$IMAGE"

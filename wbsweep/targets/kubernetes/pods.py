@@ -82,7 +82,7 @@ class Pod:
     def why_waiting(self, events: Events) -> str:
         if unscheduled := self._condition("PodScheduled", "False"):
             # The scheduler goes on to say, for each node, that preempting other pods would not help.
-            return f"no node for it yet: {unscheduled.get('message', '').partition(' preemption:')[0]}"
+            return f"no node for it yet: {unscheduled.get('message', '').partition('. ')[0]}"
         return self.obstacle or events.latest(self._data).get("message") or "starting"
 
     def how_it_ended(self) -> tuple[str, Reason]:

@@ -97,8 +97,8 @@ class KubernetesTarget(Target):
     def submit(self, batch: Batch) -> Iterator[Sequence[Job]]:
         files = {} if self.mirror.is_shared else {PARCEL: parcel(self.runs_dir, self.launch, batch)}
         self.kubectl.keep_place()
-        # The Job comes first, so that there is never a Secret without an owner to take it along. No pod starts
-        # before the ConfigMap is there.
+        # The Job comes first, so that there is never a Secret without an owner to take it along.
+        # No pod starts before the ConfigMap is there.
         job = self.kubectl.create_job(manifests.job(self, batch))
         name = job["metadata"]["name"]
         try:

@@ -50,7 +50,7 @@ def helper_job(settings: Settings) -> Object:
 
 class VolumeShell(Shell):
     def __init__(self, settings: Settings, kubectl: Kubectl) -> None:
-        super().__init__(f"the volume {settings.kubernetes.volume}", self._exec)
+        super().__init__(f"the volume `{settings.kubernetes.volume}`", self._exec)
         self._settings, self._kubectl = settings, kubectl
         self._pod, self._chosen_until = "", 0.0
 
