@@ -108,6 +108,7 @@ def test_files_as_people_save_them(tmp_path, text, encoding):
         (GRID + "  x: {value: 12e4567}", 3, "infinity"),
         (GRID + "  x: {values: []}", 3, "empty `values`"),
         (GRID + "  x: {values: 1}", 3, "not a list"),
+        (GRID + "  x: {values: 1,2}", 3, "values: [a, b]"),
         (GRID + "  x: [1, 2]", 3, "x: {values: ...}"),
         (GRID + "  x: {vaules: [1]}", 3, "Did you mean `values`"),
         (GRID + "  x: {value: 1, values: [1]}", 3, "does not go with"),

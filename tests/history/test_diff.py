@@ -71,6 +71,9 @@ def test_launches_differ_by_their_values_settings_and_commits(project):
     second = project.launch()
     assert project.json("diff")["same"]
 
+    project.commit({"other.yaml": sweep_text(name="scan")})
+    assert f"The same as {second}" in project.run("-s", "other.yaml", "--dry-run").stdout
+
     project.write({"train.py": f"{TRAIN}\n# faster"})
     project.git("commit", "-qam", "Speed up [bold]training")
     project.write({"sweep.yaml": sweep_text({"x": {"values": [2, 3, 4]}}, name="scan")})
@@ -91,7 +94,7 @@ def test_launches_differ_by_their_values_settings_and_commits(project):
     assert project.json("diff", "sweep.yaml")["same"]  # the launch's flags are no edit of the file
     assert [project.json("diff", name)["before"] for name in (first, third)] == [first, second]
     back = project.json("diff", f"sweep_history/{third}.yaml", first)["code"]
-    assert "train.py" in back["files"]
+    assert back["files"] == ["other.yaml", "train.py"]
     assert back["commits"][0].startswith("- ")
 
 
@@ -130,10 +133,19 @@ def test_values_that_look_alike_are_told_apart(tmp_path, before, after, expected
     assert expected in changes(tmp_path, *sides)[0]
 
 
-@pytest.mark.parametrize(("method", "expected"), [("grid", []), ("random", ["seed: 1 -> 2"])])
-def test_the_drawn_seed_counts_only_where_it_draws_something(tmp_path, method, expected):
-    sides = ({"sweep_text": sweep_text(method=method), "settings": {"seed": seed}} for seed in (1, 2))
-    assert changes(tmp_path, *sides) == expected
+@pytest.mark.parametrize(
+    ("method", "drawn", "expected"),
+    [("grid", False, []), ("random", True, []), ("random", False, ["seed: 1 -> 2"])],
+)
+def test_the_seed_counts_only_where_it_was_chosen_and_draws_something(tmp_path, method, drawn, expected):
+    fields = {"sweep_text": sweep_text(method=method), "seed_drawn": drawn}
+    assert changes(tmp_path, *({**fields, "settings": {"seed": seed}} for seed in (1, 2))) == expected
+
+
+def test_a_whole_number_is_shown_as_it_was_typed(tmp_path):
+    stopping = ({"type": "hyperband", "min_iter": 1, "eta": eta} for eta in (2, 2.5))
+    sides = ({"sweep_text": sweep_text(early_terminate=each)} for each in stopping)
+    assert changes(tmp_path, *sides) == ["early_terminate.eta: 2 -> 2.5"]
 
 
 def test_other_uncommitted_changes_on_the_same_commit_are_a_change(project):

@@ -72,12 +72,14 @@ def test_filters(project):
 
 
 def test_damaged_files_are_reported_and_the_rest_is_listed(project):
-    good, torn, conflicted = (finished(project, [trial({"x": 1}, 1)], days=day) for day in range(3))
+    trials = [trial({"x": 1}, 1), trial({"x": 2}, 4, "pruned")]
+    good, torn, conflicted = (finished(project, trials, days=day) for day in range(3))
     history = History(project.root / "sweep_history")
     history.results_path(torn).write_text('{"format": 1, "outc')
     history.record_path(conflicted).write_text("<<<<<<< HEAD\nid: a\n=======\n")
     done = project.run("history")
     assert [line.split()[0] for line in done.stdout.splitlines()[1:3]] == [torn, good]
+    assert "2/2  done" in done.stdout  # a pruned trial is no loss
     assert f"{conflicted}.yaml is damaged" in done.stderr
     assert f"{torn}.results.jsonl is damaged" in done.stderr
     assert "Restore it from git" in project.run("results", torn, expect=2).stderr

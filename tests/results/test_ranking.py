@@ -50,6 +50,8 @@ def test_importance_finds_the_parameters_that_matter_despite_a_diverged_run():
     assert list(shares)[:2] == ["lr", "optimizer"]
     assert shares["lr"] > 0.6
     assert max(shares["dropout"], shares["layers"]) < 0.03
+    few = [step / 14 for step in range(14)]
+    assert importance({"lr": few}, [abs(lr - 0.6) for lr in few])["lr"] > 0.85
 
 
 def test_importance_claims_nothing_without_evidence():

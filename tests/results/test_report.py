@@ -53,11 +53,12 @@ def test_a_real_launch_has_every_part(project, report):
     project.grid(xs=[1], script=TRAIN)
     project.launch("--seeds", 2)
     commit = project.grid(xs=(2, 3, 1, 4), script=TRAIN)
-    launch = project.launch("--seeds", 2, expect=1)
+    launch = project.launch("--seeds", 2, "--max-failures", 0, expect=1)  # or a failure reorders them
     page = report()
     assert page.url.endswith(f"/repo/{launch}.html")
     assert "the last value of loss, as the mean over seeds" in page.inner_text("header")
     assert " ".join(page.inner_text("#best").split()) == "Best loss 0.375 ± 0.18 over 2 seeds x 1"
+    assert f"/.wbsweep/{launch}/trials/" in page.inner_text("body")
     assert traces(page, "progress")[1]["y"] == [0.625, 0.375, 0.375]  # x=3 never led
     assert page.locator("#parameters .point").count() == 3 + 1
     assert [curve["y"] for curve in traces(page, "curves") if curve["name"] == "#1"] == [

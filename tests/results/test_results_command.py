@@ -46,7 +46,8 @@ def test_seeds_are_grouped_and_a_clone_with_only_the_history_agrees(project, tmp
     assert order(clone, "--minimize", "accuracy") == [({"x": 1}, -9), ({"x": 2}, -4)]
     assert order(clone, "--group-by", "x") == order(clone)
     assert order(clone, "--group-by", "seed") == [({"seed": 0}, pytest.approx(13 / 3)), ({"seed": 1}, 7.5)]
-    assert clone.json("results", "--best")["relaunch"].endswith("--top 1")
+    best = clone.json("results", "--best")
+    assert (best["relaunch"].endswith("--top 1"), best["folder"]) == (True, None)
     assert clone.json("results", "--best", "--reduce", "best")["relaunch"] is None  # that would repeat x=2
 
 
@@ -77,7 +78,8 @@ def test_the_printed_commands_give_the_program_what_the_best_trial_got(project):
     env = {"SITE": "north pole"}
     launch = project.launch("-d", "train.yaml", env=env)
     best = project.json("results", "--best")
-    seen = project.trial_folder(launch, best["trials"][0]["id"]) / "output/seen.json"
+    folder = project.trial_folder(launch, best["trials"][0]["id"])
+    seen = folder / "output/seen.json"
 
     printed = project.run("results", "--best", env={"COLUMNS": "40"}).stdout
     lines = printed.partition(f"by hand, at commit {best['commit'][:10]}\n")[2]
@@ -86,6 +88,10 @@ def test_the_printed_commands_give_the_program_what_the_best_trial_got(project):
     assert json.loads(again.stdout) == json.loads(seen.read_text())
     assert "--x=1e-05" in best["command"]
     assert "north pole" not in printed
+
+    assert f"  {folder}\n" in printed
+    reusing = project.run("-s", "sweep.yaml", "-d", "train.yaml", "--reuse", env=env | {"COLUMNS": "999"})
+    assert f"folder {folder} reused 2 from {launch}" in " ".join(reusing.stdout.split())
 
 
 def test_launches_are_ranked_together_and_reused_trials_count_once(project):

@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     launch = open_launch(args)
     results = results_of(launch, args.reduce, chosen_metric(args))
     has_curves = results.sweep.metric == launch.sweep.metric  # they are kept for the sweep's own metric
-    page = render_report(launch.record, results, curves_of(launch) if has_curves else {})
+    page = render_report(launch, results, curves_of(launch) if has_curves else {})
     path = (args.output or Path()).absolute()
     path = path / f"{launch.id}.html" if path.is_dir() else path
     path.parent.mkdir(parents=True, exist_ok=True)

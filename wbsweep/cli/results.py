@@ -1,6 +1,7 @@
 import argparse
 import sys
 from dataclasses import replace
+from functools import partial
 
 from wbsweep.cli.common import add_json, add_launch_name, add_wandb_key, open_launch, whole_number
 from wbsweep.cli.ranking_flags import add_ranking_flags, chosen_metric
@@ -18,14 +19,9 @@ TABLE_ROWS = 30
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_launch_name(parser, "launches", "*")
     add_ranking_flags(parser)
-    for flags, help in (
-        (
-            ["--group-by", "--group_by"],
-            "pool the trials that agree in these parameters, `launch` or `variant`",
-        ),
-        (["--show"], "further metrics"),
-    ):
-        parser.add_argument(*flags, type=_names, action="extend", default=[], metavar="NAME,...", help=help)
+    add_names = partial(parser.add_argument, type=_names, action="extend", default=[], metavar="NAME,...")
+    add_names("--group-by", "--group_by", help="pool trials by these parameters, `launch` or `variant`")
+    add_names("--show", help="further metrics")
     parser.add_argument(
         "--top",
         type=whole_number,
@@ -49,9 +45,8 @@ def run(args: argparse.Namespace) -> int:
     results = [results_of(launch, args.reduce, chosen_metric(args)) for launch in launches]
     ranking = rank_launches(results, args.group_by, args.show)
     is_export = args.json or args.csv or args.latex
-    top = replace(
-        ranking, rows=ranking.rows[: TABLE_ROWS if args.top is None and not is_export else args.top or None]
-    )
+    limit = TABLE_ROWS if args.top is None and not is_export else args.top or None
+    top = replace(ranking, rows=ranking.rows[:limit])
     if args.best:
         winner = winner_of(ranking, launches)
         emit_json(winner_as_json(ranking, winner)) if args.json else show_winner(out, ranking, winner)

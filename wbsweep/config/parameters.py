@@ -79,6 +79,8 @@ def _spec(name: str, node: Node) -> dict[str, Node]:
             key in _KEYS and "parameters" not in spec and not looks_like_parameter(child)
         ):
             continue
+        if child.value is None and "values" in spec and not isinstance(spec["values"].value, list):
+            raise _Fault(child, "has `values` with no brackets around them.", "Write `values: [a, b]`.")
         if looks_like_parameter(child):
             mend = f"Line it up with `{name}`; or, to nest it, put it under `parameters:` within `{name}`."
             raise _Fault(child, f"has the parameter `{key}` indented under it.", mend)

@@ -68,6 +68,10 @@ def number(value: float | None) -> str:
     return "" if value is None else f"{value:.6g}"
 
 
+def short_text(value: Any) -> str:
+    return number(value) if isinstance(value, float) else value_text(value)
+
+
 def duration(seconds: float) -> str:
     for unit, size, part, part_size in (("d", 86400, "h", 3600), ("h", 3600, "m", 60), ("m", 60, "s", 1)):
         if seconds >= size:
@@ -78,9 +82,7 @@ def duration(seconds: float) -> str:
 def point(params: Params, names: Collection[str]) -> str:
     """Its values under these dotted names."""
     chosen = ((name, value) for name, value in flatten(params) if _is_under(name, names))
-    return " ".join(
-        f"{name}={number(value) if isinstance(value, float) else value_text(value)}" for name, value in chosen
-    )
+    return " ".join(f"{name}={short_text(value)}" for name, value in chosen)
 
 
 def _is_under(name: str, names: Collection[str]) -> bool:

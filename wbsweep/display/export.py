@@ -44,6 +44,7 @@ def winner_as_json(ranking: Ranking, winner: Winner) -> dict[str, Any]:
         "reduce": ranking.reduce,
         "commit": winner.launch.record.code.commit,
         "command": winner.command,
+        "folder": winner.folder,
         "script": "\n".join(winner.script),
         "relaunch": winner.relaunch,
     }

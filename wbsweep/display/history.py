@@ -13,6 +13,7 @@ from wbsweep.display.columns import Heading, show_columns, total_width
 from wbsweep.display.console import Screen, facts, number
 from wbsweep.display.status import STYLES
 from wbsweep.history.record import Record
+from wbsweep.history.results_file import Best
 from wbsweep.launch.diff import value_text
 from wbsweep.launch.listing import Entry
 
@@ -35,15 +36,15 @@ def show_entries(screen: Screen, entries: Sequence[Entry], has_more: bool) -> No
         if total_width(headings, rows) <= screen.width:
             break
     show_columns(screen, headings, rows, STYLES)
-    notes = [
-        "The best of a launch goes by each trial's last value."
-        * any(each.reduce == "last" for each in bests),
-        "* by each trial's best value" * any(each.reduce == "best" for each in bests),
-        "+ with uncommitted changes" * any(entry.record.code.dirty_files for entry in entries),
-        "There are older launches; --limit 0 shows them all." * has_more,
-    ]
-    if any(notes):
-        screen.say("\n".join(["", *filter(None, notes)]), "dim")
+    reduces = {best.reduce for best in bests}
+    applies = {
+        "The best of a launch goes by each trial's last value.": "last" in reduces,
+        "* by each trial's best value": "best" in reduces,
+        "+ with uncommitted changes": any(entry.record.code.dirty_files for entry in entries),
+        "There are older launches; --limit 0 shows them all.": has_more,
+    }
+    if notes := [note for note in applies if applies[note]]:
+        screen.say("\n".join(["", *notes]), "dim")
 
 
 def _row(entry: Entry, date_format: str, with_metric: bool) -> list[str]:
@@ -55,17 +56,22 @@ def _row(entry: Entry, date_format: str, with_metric: bool) -> list[str]:
         record.target,
         _trials(entry),
         _outcome(entry),
-        f"{best.metric} " * with_metric + f"{best.value:.4g}" + "*" * (best.reduce == "best") if best else "",
+        _best(best, with_metric) if best else "",
     ]
 
 
+def _best(best: Best, with_metric: bool) -> str:
+    value = f"{best.value:.4g}*" if best.reduce == "best" else f"{best.value:.4g}"
+    return f"{best.metric} {value}" if with_metric else value
+
+
 def _trials(entry: Entry) -> str:
-    """Done, of all."""
+    """Those that ended as they should, of all."""
     planned = entry.record.trials
     if entry.summary is None:
         return "no end" if planned is None else str(planned)
     counts = entry.summary.counts
-    return f"{counts.get('done', 0)}/{max(planned or 0, sum(counts.values()))}"
+    return f"{counts.get('done', 0) + counts.get('pruned', 0)}/{max(planned or 0, sum(counts.values()))}"
 
 
 def _outcome(entry: Entry) -> str:
@@ -122,7 +128,7 @@ def record_facts(record: Record) -> list[tuple[str, str]]:
     known = {
         "launched": f"{record.time:%Y-%m-%d %H:%M:%S %z} by {record.user}",
         "relaunch of": record.relaunch_of,
-        "commit": code.commit + f" ({code.branch})" * bool(code.branch),
+        "commit": f"{code.commit} ({code.branch})" if code.branch else code.commit,
         "uncommitted": ", ".join(code.dirty_files),
         "cloned from": code.clone_url,
         "target": record.target,

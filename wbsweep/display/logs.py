@@ -8,9 +8,8 @@ from collections.abc import Iterable
 
 from colorama import AnsiToWin32, Fore, Style
 
-_CONTROL_CODES = re.compile(
-    "[\\x00-\\x07\\x0b\\x0c\\x0e-\\x1a\\x1c-\\x1f]"
-)  # binary output must not upset the terminal
+# Binary output must not upset the terminal.
+_CONTROL_CODES = re.compile(r"[\x00-\x07\x0b\x0c\x0e-\x1a\x1c-\x1f]")
 _COLOURS = (Fore.CYAN, Fore.GREEN, Fore.YELLOW, Fore.BLUE, Fore.MAGENTA)
 
 

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from wbsweep.config.space import swept
 from wbsweep.display.console import Screen, duration, number, point
-from wbsweep.display.status import best_text, counts_text
+from wbsweep.display.status import best_text, counts_text, time_left
 from wbsweep.launch.survey import Survey
 
 _BAR_WIDTH = 24
@@ -20,18 +20,10 @@ def render_progress(found: Survey) -> RenderableType:
     total = sum(found.counts.values()) if found.launch.record.trials else 0
     filled = round(_BAR_WIDTH * (1 - found.unfinished / total)) if total else 0
     bar = Text.assemble(("━" * filled, "green"), ("─" * (_BAR_WIDTH - filled), "dim"), " ") if total else ""
-    left = "" if found.seconds_left is None else f", about {duration(found.seconds_left)} left"
-    lines = [Text.assemble(bar, counts_text(found), left)]
+    lines = [Text.assemble(bar, counts_text(found), time_left(found))]
     if best := best_text(found):
         lines.append(Text(f"best: {best}"))
-    names = swept(found.launch.sweep)
-    for trial in [trial for trial in found.trials if trial.state == "running"][:_MOST_RUNNING]:
-        elapsed = duration(max(time.time() - (trial.started or time.time()), 0))
-        lines.append(
-            Text(
-                f"  {trial.id} {elapsed:>7}  {number(trial.metric):>10}  {point(trial.params, names)}", "dim"
-            )
-        )
+    lines += (Text(row, "dim") for row in _running_rows(found))
     lines += (
         Text(f"  job {job.name} waits: {job.state.detail}", "dim")
         for job in found.jobs[:_MOST_RUNNING]
@@ -41,6 +33,17 @@ def render_progress(found: Survey) -> RenderableType:
     for line in lines:
         line.no_wrap, line.overflow = True, "ellipsis"
     return Group(*lines)
+
+
+def _running_rows(found: Survey) -> list[str]:
+    sweep, now = found.launch.sweep, time.time()
+    names, metric = swept(sweep), sweep.metric.name if sweep.metric else ""
+    row = f"  {{:12}} {{:>7}}  {{:>{max(len(metric), 10)}}}  {{}}".format
+    rows = []
+    for trial in [trial for trial in found.trials if trial.state == "running"][:_MOST_RUNNING]:
+        elapsed = duration(max(now - (trial.started or now), 0))
+        rows.append(row(trial.id, elapsed, number(trial.metric), point(trial.params, names)))
+    return rows and [row("trial", "time", metric, "parameters"), *rows]
 
 
 def show_live(
@@ -56,7 +59,8 @@ def show_live(
         return found
     from rich.live import Live
 
-    with Live(console=screen, transient=True, auto_refresh=False) as live:
+    with Live(console=screen, auto_refresh=False) as live:
         for found in surveys:
             live.update(render(found), refresh=True)
+        live.transient = True  # a summary takes its place; after Ctrl-C none does, so it stays
     return found

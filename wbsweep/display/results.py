@@ -1,11 +1,10 @@
 """A ranking on the terminal."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from wbsweep.agent.points import flatten
 from wbsweep.display.columns import Heading, show_columns, total_width
-from wbsweep.display.console import Screen, facts, number
+from wbsweep.display.console import Screen, facts, number, short_text
 from wbsweep.display.status import STYLES
 from wbsweep.launch.diff import value_text
 from wbsweep.launch.winner import Winner
@@ -24,10 +23,7 @@ def show_ranking(screen: Screen, ranking: Ranking, total: int) -> None:
         return
     before, values = [*score_columns(ranking), *_trial_columns(ranking)], parameter_columns(ranking)
     if len(values) > 1 and total_width(*transposed([*before, *values])) > screen.width:
-        pairs = zip(
-            *([text and f"{name}={text}" for text in texts] for (name, _), texts in values), strict=True
-        )
-        values = [(("parameters", "left"), [" ".join(filter(None, each)) for each in pairs])]
+        values = [_as_one(values)]
     show_columns(screen, *transposed([*before, *values]), STYLES)
     if ranking.over_seeds and any(row.place is None and row.group.n for row in ranking.rows):
         screen.say("\nA point with seeds missing has no place.", "dim")
@@ -60,8 +56,11 @@ def transposed(columns: Sequence[Column]) -> tuple[list[Heading], list[tuple[str
     return [heading for heading, _ in columns], list(zip(*(texts for _, texts in columns), strict=True))
 
 
-def short_text(value: Any) -> str:
-    return number(value) if isinstance(value, float) else value_text(value)
+def _as_one(columns: Sequence[Column]) -> Column:
+    headings, rows = transposed(columns)
+    pairs = (zip(headings, row, strict=True) for row in rows)
+    texts = [" ".join(f"{name}={text}" for (name, _), text in each if text) for each in pairs]
+    return ("parameters", "left"), texts
 
 
 def _trial_columns(ranking: Ranking) -> Iterator[Column]:
@@ -87,6 +86,11 @@ def show_winner(screen: Screen, ranking: Ranking, winner: Winner) -> None:
     for name, value in flatten(group.params):
         table.add_row(name, value_text(value))
     screen.print(table)
+    if winner.folder:
+        screen.say(
+            "\nIts folder" if len(group.trials) == 1 else "\nThe folder of its first seed", "bold cyan"
+        )
+        screen.say(f"  {winner.folder}")
     if winner.relaunch:
         screen.say("\nTo run it again on the same code and settings", "bold cyan")
         screen.say(f"  {winner.relaunch}")

@@ -37,9 +37,14 @@ def best_text(found: Survey) -> str | None:
     if best is None or sweep.metric is None:
         return None
     spread = f" ± {number(best.std)} over {best.n} seeds" if best.std is not None else ""
-    which = f"{found.launch.settings.reduce} value" + f", trial {best.trials[0].id}" * (len(best.trials) == 1)
-    where = point(best.params, swept(sweep))
-    return f"{sweep.metric.name} {number(best.mean)}{spread}{f' at {where}' * bool(where)} ({which})"
+    where = f" at {values}" if (values := point(best.params, swept(sweep))) else ""
+    trial = f", trial {best.trials[0].id}" if len(best.trials) == 1 else ""
+    reduce = found.launch.settings.reduce
+    return f"{sweep.metric.name} {number(best.mean)}{spread}{where} ({reduce} value{trial})"
+
+
+def time_left(found: Survey) -> str:
+    return "" if found.seconds_left is None else f", about {duration(found.seconds_left)} left"
 
 
 def render_status(
@@ -53,9 +58,7 @@ def render_status(
     )
     table.add_row("commit", f"{record.code.commit[:10]} on {record.target}, {record.controller} controller")
     table.add_row("trials", Text.assemble(counts_text(found), _progress(found)))
-    for name, text in _findings(found):
-        table.add_row(name, text)
-    for name, text in _server_rows(found, server):
+    for name, text in (*_findings(found), *_server_rows(found, server)):
         table.add_row(name, text)
     if with_jobs:
         for index, line in enumerate(_job_lines(found.jobs)):
@@ -65,6 +68,7 @@ def render_status(
 
 def status_data(found: Survey, server: ServerView | str | None = None) -> dict[str, Any]:
     record, best = found.launch.record, found.best
+    ids = [trial.id for trial in best.trials] if best else []
     return {
         "launch": record.id,
         "commit": record.code.commit,
@@ -74,8 +78,7 @@ def status_data(found: Survey, server: ServerView | str | None = None) -> dict[s
         "counts": found.counts,
         "seconds_left": found.seconds_left,
         "reduce": found.launch.settings.reduce,
-        "best": best
-        and {"params": best.params, "metric": best.mean, "trials": [each.id for each in best.trials]},
+        "best": best and {"params": best.params, "metric": best.mean, "trials": ids},
         "jobs": [_job_data(job) for job in found.jobs],
         "troubles": found.troubles,
         "wandb": record.wandb_sweep
@@ -86,12 +89,12 @@ def status_data(found: Survey, server: ServerView | str | None = None) -> dict[s
 
 def _job_data(job: JobStatus) -> dict[str, Any]:
     agent = job.agent and {"host": job.agent.host, "python": job.agent.python, "packages": job.agent.packages}
-    state = {"state": job.state.phase, "detail": job.state.detail}
     return {
         "name": job.name,
         "id": job.job.id,
         "target": job.target.settings.target,
-        **state,
+        "state": job.state.phase,
+        "detail": job.state.detail,
         **(agent or {}),
     }
 
@@ -100,14 +103,17 @@ def _progress(found: Survey) -> str:
     total = sum(found.counts.values())
     if not (found.active and found.launch.record.trials and total):
         return ""
-    left = "" if found.seconds_left is None else f", about {duration(found.seconds_left)} left"
-    return f" ({1 - found.unfinished / total:.0%}{left})"
+    return f" ({1 - found.unfinished / total:.0%}{time_left(found)})"
 
 
 def _findings(found: Survey) -> Iterator[tuple[str, RenderableType]]:
+    from wbsweep.launch.trial_folder import trial_folder
+
     launch = found.launch
     if best := best_text(found):
         yield "best", best
+    if found.best and (folder := trial_folder(launch, found.best.trials[0])):
+        yield "folder", folder
     if (blind := found.without_metric) and launch.sweep.metric:
         logged = sorted({name for trial in blind[:100] for name in trial.metrics})
         if launch.sweep.metric.name in logged:
@@ -123,7 +129,9 @@ def _findings(found: Survey) -> Iterator[tuple[str, RenderableType]]:
     if launch.folder.ledger.closed and not launch.folder.ledger.controller_trouble:
         yield "search", launch.folder.ledger.closed
     if saved := compute_saved(found.trials):
-        yield "saved", f"about {duration(saved[0])} of compute by early stopping ({saved[1]:.0%})"
+        seconds, share = saved
+        amount = f"about {duration(seconds)} of compute ({share:.0%})" if share >= 0.01 else "next to nothing"
+        yield "saved", f"{amount} by early stopping"
     if slow := found.slow_imports:
         names, share = slow
         yield "faster", f"Imports took about {share:.0%} of a trial's time. Try --preload {' '.join(names)}"
@@ -151,17 +159,14 @@ def _job_lines(jobs: Sequence[JobStatus]) -> Iterator[str]:
         phase = "not submitted" if job.state.phase == "absent" else job.state.phase
         return f"{phase} ({job.state.detail})" if job.state.detail else phase
 
-    shown = (
-        jobs
-        if len(jobs) <= _MOST_JOBS
-        else [job for job in jobs if job.state.phase == "running"][:_MOST_JOBS]
-    )
+    running = [job for job in jobs if job.state.phase == "running"]
+    shown = jobs if len(jobs) <= _MOST_JOBS else running[:_MOST_JOBS]
     for job in shown:
         host = f" on {job.agent.host}" if job.agent else ""
         yield f"{job.name}  {(job.job.id or '')[:20]}  {described(job)}{host}"
     named = {job.name for job in shown}
     for state, count in Counter(described(job) for job in jobs if job.name not in named).items():
-        yield f"{count:,} {'more ' * bool(shown)}{state}"
+        yield f"{count:,} more {state}" if shown else f"{count:,} {state}"
 
 
 def _failures(found: Survey) -> Iterator[RenderableType]:
@@ -203,11 +208,9 @@ def _advice(found: Survey) -> Iterator[RenderableType]:
 
 def _points(found: Survey, points: Sequence[Params]) -> str:
     names = swept(found.launch.sweep)
-    return "; ".join(point(params, names) for params in points[:_MOST_NAMED]) + "; ..." * (
-        len(points) > _MOST_NAMED
-    )
+    return _some([point(params, names) for params in points], "; ")
 
 
-def _some(items: Sequence[str]) -> str:
-    further = len(items) - _MOST_NAMED
-    return ", ".join(items[:_MOST_NAMED]) + f" and {further:,} more" * (further > 0)
+def _some(items: Sequence[str], separator: str = ", ") -> str:
+    named, further = separator.join(items[:_MOST_NAMED]), len(items) - _MOST_NAMED
+    return f"{named} and {further:,} more" if further > 0 else named

@@ -12,11 +12,8 @@ from wbsweep.wording import plural
 def show_cleaning(screen: Screen, cleaning: Cleaning) -> None:
     table = facts()
     for kind, sizes in cleaning.sizes.items():
-        where = (
-            ", ".join(sizes)
-            if len(sizes) <= 3
-            else f"{plural(len(sizes), 'folder')} such as {next(iter(sizes))}"
-        )
+        paths = list(sizes)
+        where = ", ".join(paths) if len(paths) <= 3 else f"{plural(len(paths), 'folder')} such as {paths[0]}"
         table.add_row(decimal(sum(sizes.values())), f"{kind}: {where}")
     screen.say("To delete:" if cleaning.sizes else "There is nothing to delete.")
     if cleaning.sizes:

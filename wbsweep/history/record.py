@@ -38,6 +38,7 @@ class Record:
     wandb_server: str | None = None  # None when trials log offline
     reuse_key: str = ""  # launches with the same key run a point in the same way
     relaunch_of: str | None = None
+    seed_drawn: bool = False  # the `seed` setting was left to chance
     versions: dict[str, str] = field(default_factory=dict)
     sweep_file: str
     sweep_text: str

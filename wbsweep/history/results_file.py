@@ -31,6 +31,13 @@ class Environment:
     packages: dict[str, str]  # name -> version
 
 
+def versions_in(environments: Sequence[Environment]) -> dict[str, list[str]]:
+    """The jobs of one launch may differ among themselves, so a package can have several versions."""
+    each = [{"Python": found.python, **found.packages} for found in environments]
+    names = {name: None for found in each for name in found}
+    return {name: sorted({found.get(name, "none") for found in each}) for name in names}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     format: int = FORMAT_VERSION

@@ -7,12 +7,14 @@ from typing import Any
 
 from wbsweep.agent.points import Params, flatten, point_id
 from wbsweep.config.defaults_file import settings_from_data
+from wbsweep.config.settings import Settings
 from wbsweep.config.space import seeded_parameters, trial_count
 from wbsweep.config.sweep import Parameter, Sweep
 from wbsweep.config.sweep_file import apply_settings, parse_sweep
 from wbsweep.history.record import Record
-from wbsweep.history.results_file import Environment
+from wbsweep.history.results_file import Environment, versions_in
 from wbsweep.launch.diff import UNSET, Change, CodeChange, Diff
+from wbsweep.snapshot.paths import within
 from wbsweep.snapshot.repository import Commit, changes_between
 from wbsweep.store.code import Code
 
@@ -31,6 +33,7 @@ class Side:
     image: str | None = None
     environments: Sequence[Environment] = ()
     points: Sequence[Params] = ()  # when only these points of the sweep run
+    seed_drawn: bool = False
 
     @property
     def trials(self) -> int | None:
@@ -40,7 +43,8 @@ class Side:
 def side_of(record: Record, environments: Sequence[Environment] = ()) -> Side:
     sweep = parse_sweep(record.sweep_text, record.sweep_file)
     sweep = apply_settings(sweep, settings_from_data(record.settings))
-    return Side(record.id, sweep, record.settings, record.code, record.image, environments, record.points)
+    code, image, points = record.code, record.image, record.points
+    return Side(record.id, sweep, record.settings, code, image, environments, points, record.seed_drawn)
 
 
 def compare(root: Path, before: Side, after: Side) -> Diff:
@@ -51,7 +55,7 @@ def compare(root: Path, before: Side, after: Side) -> Diff:
         parameters=tuple(_changes(_parameters(before), _parameters(after))),
         sweep=tuple(_search_changes(before, after)),
         settings=tuple(_setting_changes(before, after)),
-        code=_code_change(root, before.code, after.code),
+        code=_code_change(root, before, after),
         environment=tuple(_environment_changes(before, after)),
     )
 
@@ -107,6 +111,11 @@ def _search_changes(before: Side, after: Side) -> Iterator[Change]:
         left_open = change.name in ("entity", "project") and UNSET in (change.before, change.after)
         if not (left_open and after.code):
             yield change
+    if bool(before.points) != bool(after.points):
+        old, new = ("only the best" if side.points else "all" for side in (before, after))
+        yield Change("points", old, new)
+    else:
+        yield from _changes({"points": _Choices(before.points)}, {"points": _Choices(after.points)})
 
 
 def _search(side: Side) -> dict[str, Any]:
@@ -123,11 +132,16 @@ def _search(side: Side) -> dict[str, Any]:
         "docker_image": sweep.image if side.settings is None else None,  # else it is a setting
     }
     return {
-        **{name: value for name, value in flatten(keys) if value is not None},
+        **_as_typed(keys),
         **{f"variants.{name}": values for name, values in sweep.variants.items()},
         "exclude": _Choices(sweep.exclude),
-        "points": _Choices(side.points),
     }
+
+
+def _as_typed(data: dict[str, Any]) -> dict[str, Any]:
+    """What is set, under dotted names. A typed `2` has been read as 2.0 where fractions are allowed."""
+    given = ((name, value) for name, value in flatten(data) if value not in (None, {}))
+    return {name: int(value) if type(value) is float and value % 1 == 0 else value for name, value in given}
 
 
 def _setting_changes(before: Side, after: Side) -> Iterator[Change]:
@@ -135,28 +149,39 @@ def _setting_changes(before: Side, after: Side) -> Iterator[Change]:
         yield from _changes(before.sweep.settings, after.sweep.settings)
         return
     both_grids = before.sweep.method == after.sweep.method == "grid"
-    ignored = LEFT_OUT | ({"seed"} if both_grids else set())  # a grid draws nothing
-    old, new = (
-        {name: value for name, value in flatten(data) if name not in ignored and value not in (None, {})}
-        for data in (before.settings, after.settings)
-    )
-    yield from _changes(old, new)
+    # A grid draws nothing, and two seeds that nobody chose are no edit.
+    seed_is_noise = both_grids or (before.seed_drawn and after.seed_drawn)
+    ignored = LEFT_OUT | {"seed"} if seed_is_noise else LEFT_OUT
+    changes = _changes(_as_typed(before.settings), _as_typed(after.settings))
+    yield from (change for change in changes if change.name not in ignored)
 
 
-def _code_change(root: Path, before: Code | None, after: Code | None) -> CodeChange | None:
+def _code_change(root: Path, old: Side, new: Side) -> CodeChange | None:
+    before, after = old.code, new.code
     if before is None or after is None:
         return None
     if (before.fingerprint or before.commit) == (after.fingerprint or after.commit):
         return None
     found = changes_between(root, before.commit, after.commit)
+    files = _code_among(found.files, root, (old, new)) if found else None
+    if files == () and not (before.dirty_files or after.dirty_files):
+        return None
     return CodeChange(
         before=before.commit,
         after=after.commit,
         commits=tuple(map(_commit_line, found.commits)) if found else None,
-        files=found.files if found else None,
+        files=files,
         dirty_before=before.dirty_files,
         dirty_after=after.dirty_files,
     )
+
+
+def _code_among(paths: Sequence[str], root: Path, sides: Sequence[Side]) -> tuple[str, ...]:
+    """Not the history, and not the sweep files, whose changes show as values."""
+    folders = ((side.settings or {}).get("history_dir", Settings.history_dir) for side in sides)
+    history = tuple(f"{inside}/" for folder in folders if (inside := within(root, folder)))
+    sweep_files = {side.sweep.path for side in sides}
+    return tuple(path for path in paths if not path.startswith(history) and path not in sweep_files)
 
 
 def _commit_line(commit: Commit) -> str:
@@ -172,9 +197,4 @@ def _environment_changes(before: Side, after: Side) -> Iterator[Change]:
 
 
 def _versions(environments: Sequence[Environment]) -> dict[str, str]:
-    """The jobs of one launch may differ among themselves, so a package can have several versions."""
-    versions: dict[str, set[str]] = {}
-    for environment in environments:
-        for name, version in {"Python": environment.python, **environment.packages}.items():
-            versions.setdefault(name, set()).add(version)
-    return {name: " and ".join(sorted(found)) for name, found in versions.items()}
+    return {name: " and ".join(found) for name, found in versions_in(environments).items()}

@@ -50,10 +50,10 @@ class CodeChange:
                 yield "" if number else title, [(item, "plain")]
         if self.dirty_before or self.dirty_after:
             before, after = (_values(files) or "none" for files in (self.dirty_before, self.dirty_after))
-            yield (
-                "uncommitted",
-                _from_to(before, after) if before != after else [(f"other changes to {after}", "plain")],
-            )
+            if before == after:
+                yield "uncommitted", [(f"other changes to {after}", "plain")]
+            else:
+                yield "uncommitted", _from_to(before, after)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,8 +79,6 @@ class Diff:
         before, after = ("no end" if count is None else f"{count:,}" for count in self.trials)
         if before != after:
             yield "trials", _from_to(before, after)
-        elif self.parameters:
-            yield "trials", [(f"{after}, as before", "plain")]
         for change in self.settings:
             yield change.name, change.phrase()
         for change in self.environment:

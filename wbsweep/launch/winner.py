@@ -11,6 +11,7 @@ from wbsweep.errors import Refusal
 from wbsweep.launch.check import commands
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.survey import trials_of
+from wbsweep.launch.trial_folder import trial_folder
 from wbsweep.results.ranking import best
 from wbsweep.results.table import Ranking, Row
 
@@ -24,6 +25,7 @@ class Winner:
     launch: Launch
     row: Row
     command: list[str]  # of its first trial, as the preview shows it
+    folder: str | None  # of that trial
     script: list[str]  # shell lines that run that trial in a checkout of the commit
     relaunch: str | None  # None when the launch's own ranking has another winner
 
@@ -36,11 +38,11 @@ def winner_of(ranking: Ranking, launches: Sequence[Launch]) -> Winner:
         raise Refusal(f"No {wanted} with a value of {ranking.metric.name}.", "See `wbsweep status`.")
     row = ranking.rows[0]
     launch = next(launch for launch in launches if launch.id == row.launch)
-    params = row.group.trials[0].params
-    [command] = commands(launch.sweep.command, launch.sweep.program or "", [params])
+    trial = row.group.trials[0]
+    [command] = commands(launch.sweep.command, launch.sweep.program or "", [trial.params])
     own = best(trials_of(launch), launch.sweep)
     relaunch = f"wbsweep relaunch {launch.id} --top 1" if own and own.params == row.group.params else None
-    return Winner(launch, row, command, _script(launch, params), relaunch)
+    return Winner(launch, row, command, trial_folder(launch, trial), _script(launch, trial.params), relaunch)
 
 
 def _script(launch: Launch, params: Params) -> list[str]:

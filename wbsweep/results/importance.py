@@ -21,7 +21,9 @@ def importance(settings: Mapping[str, Sequence[Any]], scores: Sequence[float]) -
     sample = random.Random(0).sample(range(len(scores)), min(len(scores), MOST_TRIALS))
     places = _places([scores[index] for index in sample])
     centred = [place - (len(places) - 1) / 2 for place in places]
-    bins = [(name, _bins([values[index] for index in sample])) for name, values in settings.items()]
+    # Finer bins follow a curve better, but each uses up a trial that other parameters need.
+    count = min(MOST_BINS, max(2, math.isqrt(len(sample)), len(sample) // (2 * len(settings) or 1)))
+    bins = [(name, _bins([values[index] for index in sample], count)) for name, values in settings.items()]
     # Where a search moved two parameters together, the one that is asked first gets the credit. So each
     # is asked in every position, and as often before another as after it.
     turns = (bins[start:] + bins[:start] for start in range(len(bins)))
@@ -58,12 +60,11 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e308
 
 
-def _bins(settings: Sequence[Any]) -> Sequence[Any]:
-    """Each value is a bin, unless they are numbers that seldom repeat: then each quantile is."""
+def _bins(settings: Sequence[Any], count: int) -> Sequence[Any]:
+    """Each value is a bin, unless they are numbers that seldom repeat: then each of `count` quantiles is."""
     labels = [repr(value) for value in settings]
     if 2 * len(set(labels)) <= len(labels) or not all(map(is_number, settings)):
         return labels
-    count = min(MOST_BINS, max(2, math.isqrt(len(settings))))
     return [int(place * count / len(settings)) for place in _places(settings)]
 
 

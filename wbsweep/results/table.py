@@ -54,7 +54,8 @@ class Ranking:
     def basis(self) -> str:
         if self.metric is None:
             return "not ranked: the sweep names no metric"
-        mean = ", as each group's mean" if self.group_by else ", as the mean over seeds" * self.over_seeds
+        over_seeds = ", as the mean over seeds" if self.over_seeds else ""
+        mean = ", as each group's mean" if self.group_by else over_seeds
         first = "highest" if self.metric.goal == "maximize" else "lowest"
         return f"ranked by the {self.reduce} value of {self.metric.name}{mean}, {first} first"
 
@@ -68,12 +69,7 @@ def rank_launches(
     first = launches[0]
     groups = list(_pooled(launches, group_by) if group_by else _points(launches))
     groups.sort(key=lambda entry: merit(entry[1], first.sweep))
-    rows = [
-        Row(
-            place if group.complete else None, launch, dict(flatten(group.params)), group, _means(group, show)
-        )
-        for place, (launch, group) in enumerate(groups, 1)
-    ]
+    rows = [_row(place, launch, group, show) for place, (launch, group) in enumerate(groups, 1)]
     names = list({name: None for row in rows for name in row.params})
     return Ranking(
         launches=[results.launch for results in launches],
@@ -141,6 +137,11 @@ def _pooled(launches: Sequence[Results], names: Sequence[str]) -> Iterator[tuple
         sweeps = {results.launch: results.sweep for results, _ in members}.values()
         complete = all(sweep.seed_parameter in names or seeds_finished(trials, sweep) for sweep in sweeps)
         yield None, group_of(params, trials, complete)
+
+
+def _row(place: int, launch: str | None, group: Group, show: Sequence[str]) -> Row:
+    params = dict(flatten(group.params))
+    return Row(place if group.complete else None, launch, params, group, _means(group, show))
 
 
 def _means(group: Group, names: Sequence[str]) -> dict[str, float | None]:

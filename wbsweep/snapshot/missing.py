@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,13 +17,16 @@ _CONFIGS = (".yaml", ".yml", ".toml", ".gin", ".cfg", ".jsonnet")
 _GENERATED = ("__pycache__", "build", "node_modules", "wandb", "outputs", "multirun", "lightning_logs")
 # An untracked folder may be a data set of millions of files, so it gets only a glance.
 _MOST_ENTRIES = 300
+_MOST_BYTES = 1 << 16
+_SWEEP_KEYS = re.compile(rb"^(method|parameters):", re.MULTILINE)
 
 
 def untracked_sources(checkout: Checkout) -> Iterator[str]:
     root = checkout.git.folder
     for one in checkout.walk():
         for path in one.untracked:
-            yield from (found for found in _glance(root, path) if found.endswith(CODE + _CONFIGS))
+            sources = (found for found in _glance(root, path) if found.endswith(CODE + _CONFIGS))
+            yield from (found for found in sources if not _is_a_sweep_file(root / found))
         # An ignore rule such as `data/` also hides the package `models/data/`.
         for path in one.ignored:
             if not path.endswith("/") or (root / path / "__init__.py").exists():
@@ -40,6 +44,14 @@ def dangling_links(root: Path, tree: Tree) -> list[str]:
             )
     relative = (path for path, target in tree.targets.items() if not os.path.isabs(target))
     return [path for path in relative if tree.follow(path) is None and os.path.exists(root / path)]
+
+
+def _is_a_sweep_file(path: Path) -> bool:
+    """Trials need none of those."""
+    if path.suffix in (".yaml", ".yml") and path.is_file():
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            return len(set(_SWEEP_KEYS.findall(file.read(_MOST_BYTES)))) == 2
+    return False
 
 
 def _holds_code(tree: Tree, path: str) -> bool:

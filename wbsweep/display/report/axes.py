@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from wbsweep.display.results import short_text
+from wbsweep.display.console import short_text
 from wbsweep.launch.diff import value_text
 from wbsweep.results.importance import is_number
 

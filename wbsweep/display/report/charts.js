@@ -128,9 +128,9 @@ function drawCurves({ metric, curves: { coloured, grey, total, log } }) {
   return plot("curves", [...others, ...best.reverse()], {
     height: 330,
     showlegend: true,
-    legend: { tracegroupgap: 0 },
+    legend: { tracegroupgap: 0, y: 0.5 },
     xaxis: axis("times logged"),
-    yaxis: axis(metric.name, log ? { type: "log", minorloglabels: "complete" } : {}),
+    yaxis: axis(metric.name, log ? { type: "log", minorloglabels: "complete", nticks: 6 } : {}),
   });
 }
 

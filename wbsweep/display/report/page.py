@@ -9,11 +9,11 @@ from string import Template
 import msgspec
 
 from wbsweep.agent.ledger import STATES
-from wbsweep.display.console import duration, number
+from wbsweep.display.console import duration, number, short_text
 from wbsweep.display.history import record_facts
 from wbsweep.display.report.data import Curves, charts, tables
-from wbsweep.display.results import short_text
-from wbsweep.history.record import Record
+from wbsweep.launch.handle import Launch
+from wbsweep.launch.trial_folder import trial_folder
 from wbsweep.results.table import Ranking, Results, rank_launches
 from wbsweep.results.trials import failures_by_cause
 from wbsweep.store.trial import Trial
@@ -23,10 +23,10 @@ MOST_CAUSES = 20
 MOST_NAMED = 10
 
 
-def render_report(record: Record, results: Results, curves: Curves) -> str:
+def render_report(launch: Launch, results: Results, curves: Curves) -> str:
     from plotly.offline import get_plotlyjs
 
-    ranking = rank_launches([results])
+    record, ranking = launch.record, rank_launches([results])
     data = msgspec.json.encode({"charts": charts(ranking, results.sweep, curves), "tables": tables(ranking)})
     subtitle = [
         record.id,
@@ -34,13 +34,14 @@ def render_report(record: Record, results: Results, curves: Curves) -> str:
         f"commit {record.code.commit[:10]}",
         ranking.basis,
     ]
+    facts = [*record_facts(record), *_best_folder(launch, ranking)]
     return Template(_asset("page.html")).substitute(
         name=escape(record.name),
         subtitle=escape(" · ".join(subtitle)),
         best=_best(ranking),
         figures=_figures(results.trials),
         failures=_failures(results.trials),
-        facts="".join(_entry(name, _linked(text)) for name, text in record_facts(record)),
+        facts="".join(_entry(name, _linked(text)) for name, text in facts),
         diff=_lines(record.diff) or "<p>This was the first launch of its name.</p>",
         sweep_file=escape(record.sweep_file),
         sweep_text=escape(record.sweep_text),
@@ -74,6 +75,12 @@ def _best(ranking: Ranking) -> str:
         f'<p class="score">{number(row.value)} <small>{spread}{escape(source)}</small></p>'
         f'<ul class="values">{values}</ul>'
     )
+
+
+def _best_folder(launch: Launch, ranking: Ranking) -> list[tuple[str, str]]:
+    best = next((row.group.trials[0] for row in ranking.rows if row.place), None)
+    folder = best and trial_folder(launch, best)
+    return [("best trial's folder", folder)] if folder else []
 
 
 def _figures(trials: list[Trial]) -> str:
