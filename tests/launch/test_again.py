@@ -77,7 +77,7 @@ def test_a_dirty_launch_is_relaunched_only_with_its_patch(project, post):
     project.write({"train.py": post.script(LOGS)})
     launch = project.launch("--only-committed", "false")
     project.git("checkout", "train.py")
-    project.run("relaunch", launch)
+    assert f"The same as {launch}" in project.run("relaunch", launch).stdout
     assert post.xs("ran") == [1, 1]
     shutil.rmtree(project.root / ".wbsweep")
     assert "train.py, and their patch is not here" in project.run("relaunch", launch, expect=2).stderr
@@ -85,7 +85,12 @@ def test_a_dirty_launch_is_relaunched_only_with_its_patch(project, post):
 
 def test_the_winners_are_repeated_over_seeds(project, post):
     project.grid([5, 1, 9, 3], post.script(LOGS))
-    project.run("relaunch", project.launch(), "--top", 2, "--seeds", 3)
+    first = project.launch()
+    project.launch("--count", 1, "--reuse")
+    preview = " ".join(project.run("relaunch", first, "--top", 2, "--seeds", 3).stdout.split())
+    assert f"search the 2 best points of {first}, 6 trials" in preview
+    assert "Points x=1 seed=0 x=1 seed=1" in preview
+    assert f"Changed since {first}" in preview
     repeated = {(each["x"], each["seed"]) for each in post.told("ran")[4:]}
     assert repeated == {(x, seed) for x in (1, 3) for seed in "012"}
     assert "loss 2 ± 1 over 3 seeds at x=1" in project.run("status").stdout

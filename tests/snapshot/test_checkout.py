@@ -153,6 +153,7 @@ def test_the_preview_names_source_files_that_will_be_missing(project):
     missing = ["new.py", "fresh/deep/model.py", "pkg/data/__init__.py", "pkg/_version.py", "pkg/fast.so"]
     harmless = ["sweep.yaml", "notes.txt", "data/tool.py", "env/pyvenv.cfg", "env/bin/x.py", "linked/a.py"]
     project.write(dict.fromkeys(missing + harmless, ""))
+    project.write({"another-sweep.yaml": "method: grid\nparameters: {x: {value: 1}}\n"})
     assert f"will not have them: {', '.join(sorted(missing))}." in notes(project, link=("linked",))
 
 

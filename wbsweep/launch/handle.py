@@ -14,7 +14,7 @@ from wbsweep.errors import Refusal
 from wbsweep.history.folder import History
 from wbsweep.history.record import BatchRecord, Record
 from wbsweep.history.record_file import encode_record, read_record
-from wbsweep.history.results_file import Environment
+from wbsweep.history.results_file import Environment, versions_in
 from wbsweep.store.files import write_atomically
 from wbsweep.store.folder import LaunchFolder
 from wbsweep.store.manifest import Manifest
@@ -133,10 +133,7 @@ class Launch:
         ]
 
     def environment_differences(self) -> list[str]:
-        each = [{"Python": found.python, **found.packages} for found in self.environments()]
-        versions = {
-            name: sorted({found.get(name, "none") for found in each}) for found in each for name in found
-        }
+        versions = versions_in(self.environments())
         return [f"{name} {' and '.join(found)}" for name, found in versions.items() if len(found) > 1]
 
 

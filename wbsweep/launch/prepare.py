@@ -26,7 +26,7 @@ from wbsweep.history.folder import History, new_launch_id
 from wbsweep.history.record import Record
 from wbsweep.launch.advice import advice_before
 from wbsweep.launch.check import Inputs, commands
-from wbsweep.launch.compare import Side, compare, side_of
+from wbsweep.launch.compare import compare, side_of
 from wbsweep.launch.controller_choice import Choice, choose
 from wbsweep.launch.diff import Diff
 from wbsweep.launch.handle import Launch
@@ -51,6 +51,7 @@ class Request:
     reuse_from: Sequence[str] = ()
     # For `relaunch`:
     original: Record | None = None
+    image: str | None = None  # as the original pinned it
     patch: bytes | None = None
     points: tuple[Params, ...] = ()
 
@@ -81,7 +82,7 @@ def prepare(request: Request) -> Prepared:
     _refuse_unlaunchable(sweep, request.points)
     root = find_repository(Path.cwd())
     history = history_at(root, settings.history_dir)
-    pinned = pin(root, settings, own_files=request.inputs.files, patch=request.patch)
+    pinned = _pin(root, request)
     own_points = "--reuse" if request.reuse or request.reuse_from else "--top" if request.points else None
     choice = choose(settings, sweep, own_points)
     sources = [history.read(history.find(name)) for name in request.reuse_from]
@@ -120,7 +121,7 @@ def prepare(request: Request) -> Prepared:
         plan,
         reused,
         _first_commands(launch, jobs, plan, reused),
-        _diff(launch, last),
+        _diff(launch, request.original or last),
         notes,
         request.inputs,
     )
@@ -142,6 +143,15 @@ def _refuse_unwritable(folders: dict[str, Path]) -> None:
             raise Refusal(f"{existing} cannot be written to.", f"Name another folder in `{setting}`.")
 
 
+def _pin(root: Path, request: Request) -> Pin:
+    pinned = pin(root, request.inputs.settings, own_files=request.inputs.files, patch=request.patch)
+    code, old = pinned.code, request.original.code if request.original else None
+    if old and (old.commit, old.dirty_files) == (code.commit, code.dirty_files):
+        # A relaunch is given no files of its own, so it could not leave the same ones out of the fingerprint.
+        return replace(pinned, code=replace(code, fingerprint=old.fingerprint))
+    return pinned
+
+
 def _draft(
     request: Request, root: Path, history: History, pinned: Pin, choice: Choice, seed_giver: Record | None
 ) -> Launch:
@@ -156,8 +166,10 @@ def _draft(
         controller=choice.controller,
         trials=len(request.points) or trial_count(sweep),
         code=pinned.code,
+        image=request.image,
         wandb_server=choice.account.server if choice.account else None,
         relaunch_of=request.original.id if request.original else None,
+        seed_drawn=request.inputs.settings.seed is None,
         versions={"wbsweep": wbsweep.__version__, "python": platform.python_version()},
         sweep_file=_within(root, sweep.path) if request.inputs.files else sweep.path,
         sweep_text=sweep.text,
@@ -275,8 +287,4 @@ def _first_commands(
 
 
 def _diff(launch: Launch, last: Record | None) -> Diff | None:
-    if last is None:
-        return None
-    record = launch.record
-    this = Side("this launch", launch.sweep, record.settings, record.code, record.image, (), record.points)
-    return compare(launch.root, side_of(last), this)
+    return compare(launch.root, side_of(last), side_of(launch.record)) if last else None

@@ -20,8 +20,7 @@ def relaunch_request(launch: Launch, flags: dict[str, Any], top: int | None, dry
     other_code = "commit" in flags.get("git", {})
     flags = {**flags, "git": {"commit": record.code.commit, **flags.get("git", {})}}
     settings = settings_from_data(record.settings, flags)
-    if settings.target == record.target and "image" not in flags:
-        settings = replace(settings, image=record.image or settings.image)
+    image = record.image if settings.target == record.target and "image" not in flags else None
     sweep = apply_settings(parse_sweep(record.sweep_text, record.sweep_file), settings)
     points = record.points
     if top:
@@ -35,7 +34,7 @@ def relaunch_request(launch: Launch, flags: dict[str, Any], top: int | None, dry
             )
         points = tuple(params for winner in winners for params in with_seeds(sweep, winner))
     patch = b"" if other_code else _stored_patch(launch)
-    return Request(Inputs(sweep, settings), dry_run, original=record, patch=patch, points=points)
+    return Request(Inputs(sweep, settings), dry_run, original=record, image=image, patch=patch, points=points)
 
 
 def pin_again(launch: Launch) -> Pin:
