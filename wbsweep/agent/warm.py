@@ -84,7 +84,9 @@ def _run_script(script: str, arguments: list[str]) -> None:
     sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
     loader = SourceFileLoader("__main__", path)
     main = vars(sys.modules["__main__"])
-    main.update(__file__=path, __cached__=None, __loader__=loader)
+    main.update(__file__=path, __loader__=loader)
+    if sys.version_info < (3, 15):
+        main["__cached__"] = None
     exec(compile(loader.get_data(path), path, "exec", dont_inherit=True), main)
 
 

@@ -163,7 +163,7 @@ def _job_lines(jobs: Sequence[JobStatus]) -> Iterator[str]:
     shown = jobs if len(jobs) <= _MOST_JOBS else running[:_MOST_JOBS]
     for job in shown:
         host = f" on {job.agent.host}" if job.agent else ""
-        yield f"{job.name}  {(job.job.id or '')[:20]}  {described(job)}{host}"
+        yield f"{job.name}  {job.job.id or ''}  {described(job)}{host}"
     named = {job.name for job in shown}
     for state, count in Counter(described(job) for job in jobs if job.name not in named).items():
         yield f"{count:,} more {state}" if shown else f"{count:,} {state}"

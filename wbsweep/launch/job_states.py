@@ -40,11 +40,7 @@ def job_states(launch: Launch, locked: bool = False, gone: Collection[str] = ())
     launch.reload()
     folder = launch.folder
     folder.ledger.refresh_orders()
-    jobs = [
-        (Job(name, id), launch.target(batch.overrides))
-        for batch in launch.record.batches
-        for name, id in batch.jobs.items()
-    ]
+    jobs = recorded_jobs(launch)
     states = {
         name: JobState("ended", end.detail, end.failed, end.reason)
         for name, end in folder.ledger.ended_jobs.items()
@@ -64,6 +60,14 @@ def job_states(launch: Launch, locked: bool = False, gone: Collection[str] = ())
     _settle(launch, [(job, target) for job, target in unsettled if states[job.name].phase in final], states)
     agents = {agent.job: agent for agent in sorted(ledger.agents.values(), key=lambda agent: agent.started)}
     return [JobStatus(job, target, states[job.name], agents.get(job.name)) for job, target in jobs]
+
+
+def recorded_jobs(launch: Launch) -> list[tuple[Job, Target]]:
+    return [
+        (Job(name, id), launch.target(batch.overrides))
+        for batch in launch.record.batches
+        for name, id in batch.jobs.items()
+    ]
 
 
 def by_target(jobs: Iterable[tuple[Job, Target]]) -> Iterator[tuple[Target, list[Job]]]:

@@ -2,14 +2,15 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from wbsweep.controllers.wandb.sweeps import stop_sweep
 from wbsweep.errors import Refusal, WbsweepError
 from wbsweep.launch.handle import Launch
-from wbsweep.launch.job_states import JobStatus, by_target, job_states
+from wbsweep.launch.job_states import JobStatus, by_target, job_states, recorded_jobs
 from wbsweep.launch.survey import survey
 from wbsweep.launch.wandb_runs import account_of
+from wbsweep.targets.base import Job, Target
 from wbsweep.wording import plural
 
 # Both count from the end of the grace period.
@@ -34,7 +35,13 @@ def stop(launch: Launch, names: Sequence[str] = (), drain: bool = False, wait: b
     if drain and not launch.folder.mirror.is_shared:
         raise Refusal("Jobs that share no folder cannot be told to drain.", "Stop them without --drain.")
     with launch.folder.lock():
-        jobs = job_states(launch, locked=True)
+        try:
+            jobs = job_states(launch, locked=True)
+        except WbsweepError:
+            if not (drain or names):  # the launch folder may be out of reach while the scheduler is not
+                ended = launch.folder.ledger.ended_jobs
+                _cancel((job, target) for job, target in recorded_jobs(launch) if job.name not in ended)
+            raise
         chosen = [job for job in ([find_job(jobs, name) for name in names] or jobs) if job.active]
         to_cancel = [job for job in chosen if not drain or job.state.phase == "queued"]
         try:
@@ -42,8 +49,7 @@ def stop(launch: Launch, names: Sequence[str] = (), drain: bool = False, wait: b
                 # First, so that the agents take the signal for a stop and not for a preemption.
                 launch.folder.order([{"event": "stop", "jobs": [job.name for job in chosen], "drain": drain}])
         finally:
-            for target, its_jobs in by_target((job.job, job.target) for job in to_cancel):
-                target.cancel(its_jobs)
+            _cancel((job.job, job.target) for job in to_cancel)
     count = plural(len(chosen), "job")
     yield "No job is running." if not chosen else f"Draining {count}." if drain else f"Stopping {count}."
     try:
@@ -56,6 +62,11 @@ def stop(launch: Launch, names: Sequence[str] = (), drain: bool = False, wait: b
     if chosen and (wait or not drain):
         _confirm(launch, chosen, math.inf if drain else launch.settings.grace)
         yield f"{count} ended."
+
+
+def _cancel(jobs: Iterable[tuple[Job, Target]]) -> None:
+    for target, its_jobs in by_target(jobs):
+        target.cancel(its_jobs)
 
 
 def _confirm(launch: Launch, jobs: Sequence[JobStatus], grace_s: float) -> None:
