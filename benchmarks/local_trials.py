@@ -1,6 +1,7 @@
 """Many short trials on this machine, two at a time, beside the other ways to run them."""
 
 import sys
+from functools import partial
 
 from benchmarks.harness import Row, assert_done, medians, run, scratch_project
 
@@ -19,7 +20,7 @@ import multiprocessing, subprocess, sys, tempfile
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
-count, path = int(sys.argv[1]), tempfile.mkdtemp(dir=".") + "/journal"
+count, kind, path = int(sys.argv[1]), sys.argv[2], tempfile.mkdtemp(dir=".") + "/journal"
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 def objective(trial):
@@ -27,14 +28,15 @@ def objective(trial):
     return 0
 
 def study():
-    storage, sampler = JournalStorage(JournalFileBackend(path)), optuna.samplers.RandomSampler()
+    storage, samplers = JournalStorage(JournalFileBackend(path)), optuna.samplers
+    sampler = samplers.GridSampler({"x": range(count)}) if kind == "grid" else samplers.RandomSampler()
     return optuna.create_study(study_name="s", storage=storage, sampler=sampler, load_if_exists=True)
 
 workers = [multiprocessing.Process(target=lambda: study().optimize(objective, count // 2)) for _ in range(2)]
 study()
 [worker.start() for worker in workers]
 [worker.join() for worker in workers]
-assert len(study().get_trials(states=[optuna.trial.TrialState.COMPLETE])) == count
+assert len(study().get_trials(states=[optuna.trial.TrialState.COMPLETE])) >= count - 1  # a grid stops itself
 """
 # Hydra calls a function, so to run the same script that function starts it, as Optuna's objective does.
 HYDRA = """
@@ -54,9 +56,11 @@ if __name__ == "__main__":
 
 def rows(scale=1):
     count = 2 * max(round(500 * scale), 1)
-    ours, xargs, optuna = _race(count, EMPTY, [], _xargs, _optuna, repeats=5)
+    samplers = (partial(_optuna, kind=kind) for kind in ("grid", "random"))
+    ours, xargs, grid, random = _race(count, EMPTY, [], _xargs, *samplers, repeats=5)
     yield Row(f"{count:,} empty trials", "`xargs -P2`", ours, xargs, 1.15)
-    yield Row(f"{count:,} empty trials", "Optuna with a journal", ours, optuna, 1 / 2)
+    yield Row(f"{count:,} empty trials", "Optuna with a journal, same grid", ours, grid, 1 / 2)
+    yield Row(f"{count:,} empty trials", "Optuna with a journal, random points", ours, random, None)
     count = 2 * max(round(50 * scale), 1)
     yield Row(
         f"{count} empty trials", "Hydra multirun, joblib", *_race(count, EMPTY, [], _hydra, repeats=5), 1 / 8
@@ -84,8 +88,8 @@ def _xargs(folder, count):
     run("xargs", "-P2", "-n1", sys.executable, "train.py", input=arguments, cwd=folder)
 
 
-def _optuna(folder, count):
-    run(sys.executable, "with_optuna.py", count, cwd=folder)
+def _optuna(folder, count, kind):
+    run(sys.executable, "with_optuna.py", count, kind, cwd=folder)
 
 
 def _hydra(folder, count):

@@ -82,7 +82,7 @@ class Project:
                 process.kill()
                 raise
         done = subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
-        done.output = stdout + stderr
+        done.output = (stdout or "") + (stderr or "")
         assert expect in (None, done.returncode), f"exit status {done.returncode}\n{done.output}"
         return done
 

@@ -69,7 +69,9 @@ class RunningAttempt:
         afresh_after = self._claim.trial.afresh_after
         if afresh_after:
             self._set_outputs_aside(self.paths.set_aside(afresh_after))
-        os.makedirs(self.paths.output, exist_ok=True)
+        for folder in (self.paths.root, self.paths.output):
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(folder)
         if self._claim.attempt > 1:  # the one before may have been killed at any point
             self._context.masker.file(self.paths.log(self._claim.attempt - 1))
             if os.path.exists(self.paths.metrics):

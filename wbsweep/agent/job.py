@@ -69,6 +69,7 @@ class Agent:
         python = find_python(spec)
         environ = job_environment(spec, paths, python)
         os.makedirs(self._scratch)
+        os.makedirs(paths.trials, exist_ok=True)
         checkouts = [self._source, *spec.checkouts]
         warm = Warm(python, spec.preload, checkouts) if spec.preload else None
         supervisors = []

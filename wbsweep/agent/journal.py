@@ -11,6 +11,7 @@ Event = Dict[str, Any]
 
 END_OF_FILE = {"event": "eof"}  # spares readers from opening that file again
 
+_BATCH_BYTES = 1 << 16
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -57,16 +58,26 @@ class LineReader:
             return
         with file:
             file.seek(self._offset)
-            for line in file:
-                if not (final or line.endswith(b"\n")):
+            while lines := file.readlines(_BATCH_BYTES):
+                is_torn = not (final or lines[-1].endswith(b"\n"))
+                if is_torn:
+                    del lines[-1]
+                self._offset += sum(map(len, lines))
+                yield from (event for event in _decode(lines) if isinstance(event, dict))
+                if is_torn:
                     return
-                self._offset += len(line)
-                try:
-                    event = json.loads(line)
-                except (ValueError, RecursionError):
-                    continue
-                if isinstance(event, dict):
-                    yield event
+
+
+def _decode(lines: list[bytes]) -> list[object]:
+    """In one call where none is damaged: that is faster, and the events then share their keys' strings."""
+    try:
+        values: list[object] = json.loads(b"[" + b",".join(lines) + b"]")
+        if len(values) == len(lines):
+            return values
+    except (ValueError, RecursionError):
+        pass
+    half = len(lines) // 2
+    return _decode(lines[:half]) + _decode(lines[half:]) if half else []
 
 
 class FolderReader:

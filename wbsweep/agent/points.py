@@ -8,10 +8,12 @@ from typing import Any, Dict, Iterator
 
 Params = Dict[str, Any]
 
+_encode = json.JSONEncoder(sort_keys=True).encode
+
 
 def point_id(params: Params, repeat: int = 0) -> str:
     """Equal points get equal ids; `repeat` tells apart the later draws of one point."""
-    text = json.dumps(_canonical(params), sort_keys=True) + (f"#{repeat}" if repeat else "")
+    text = _encode(_canonical(params)) + (f"#{repeat}" if repeat else "")
     return hashlib.blake2b(text.encode(), digest_size=6).hexdigest()
 
 

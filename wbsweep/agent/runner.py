@@ -61,6 +61,7 @@ class Runner:
         self._agent_gone = False
         self._signalled = False
         self._sigterm_due = 0.0
+        self._kills, self._kills_read = 0, float("-inf")
         self._environ = dict(os.environb)
         self._wakeup, self._wakeup_writer = os.pipe()
         os.set_blocking(self._wakeup_writer, False)
@@ -91,7 +92,8 @@ class Runner:
 
     def _run(self, request: dict[str, Any]) -> dict[str, Any]:
         self._signalled = False
-        kills_before = out_of_memory_kills()
+        if time.monotonic() > self._kills_read + 1:  # reading it costs a short trial 1% of its time
+            self._kills, self._kills_read = out_of_memory_kills(), time.monotonic()
         try:
             pid = self._start(request)
         except (OSError, ValueError) as error:
@@ -101,7 +103,7 @@ class Runner:
             time.sleep(_POLL_S)
         signalled = self._signalled
         self._end_leftovers(pid)
-        out_of_memory = status != 0 and out_of_memory_kills() > kills_before
+        out_of_memory = status != 0 and out_of_memory_kills() > self._kills
         return {"status": status, "signalled": signalled, "out_of_memory": out_of_memory}
 
     def _start(self, request: dict[str, Any]) -> int:

@@ -2,8 +2,10 @@
 """The `wbsweep` command. Only the command that is run gets imported."""
 
 import argparse
+import atexit
 import difflib
 import errno
+import gc
 import os
 import sys
 from collections.abc import Collection
@@ -46,6 +48,9 @@ def main() -> int:
         import argcomplete
 
         argcomplete.autocomplete(_parser(set(COMMANDS).intersection(os.environ["COMP_LINE"].split()), True))
+    # Imports and journals make many objects and few cycles, and nothing needs collecting at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     words = sys.argv[1:]
     debug = "--debug" in words
     try:

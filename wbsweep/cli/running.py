@@ -14,7 +14,6 @@ from wbsweep.display.preview import show_preview
 from wbsweep.display.progress import render_progress, show_live
 from wbsweep.display.status import render_status
 from wbsweep.launch.execute import execute, submissions
-from wbsweep.launch.follow import follow
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.prepare import Prepared
 from wbsweep.launch.stop import stop
@@ -102,7 +101,7 @@ def _named(launches: Sequence[Launch]) -> dict[str, object]:
 
 
 def _wait_for(launch: Launch, screen: Screen) -> Survey:
-    found = show_live(screen, follow(launch), render_progress)
+    found = show_live(screen, launch, render_progress)
     screen.say()
     screen.print(render_status(found, with_jobs=False))
     return found

@@ -5,7 +5,6 @@ from wbsweep.display.console import console_for, emit_json, out
 from wbsweep.display.progress import show_live
 from wbsweep.display.status import render_status, status_data
 from wbsweep.errors import WbsweepError
-from wbsweep.launch.follow import follow
 from wbsweep.launch.survey import Survey, survey
 from wbsweep.launch.wandb_runs import ServerView, server_view
 
@@ -19,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     launch = open_launch(args)
-    found = show_live(console_for(args.json), follow(launch), render_status) if args.watch else survey(launch)
+    found = show_live(console_for(args.json), launch, render_status) if args.watch else survey(launch)
     server = _ask_server(found)
     if args.json:
         emit_json(status_data(found, server))

@@ -91,7 +91,7 @@ def grid_values(parameter: Parameter) -> Sequence[Any]:
         return range(int(arguments["min"]), int(arguments["max"]) + 1)
     if parameter.distribution == "q_uniform":
         return Steps(_whole(arguments["min"]), arguments["max"], _whole(arguments["q"]))
-    return list({point_id({"": value}): value for value in parameter.values}.values())
+    return parameter.distinct_values
 
 
 def same_value(one: Any, other: Any) -> bool:

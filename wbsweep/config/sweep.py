@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from wbsweep.agent.points import Params
+from wbsweep.agent.points import Params, point_id
 from wbsweep.config.fields import Count, Positive
 
 
@@ -39,6 +39,10 @@ class Parameter:
     @property
     def name(self) -> str:
         return ".".join(self.path)
+
+    @cached_property
+    def distinct_values(self) -> list[Any]:
+        return list({point_id({"": value}): value for value in self.values}.values())
 
 
 @dataclass(frozen=True)

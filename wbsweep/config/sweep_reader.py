@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -31,6 +32,7 @@ _IMPUTE: dict[str, Any] = {
 }
 
 
+@lru_cache(maxsize=8)  # a preview reads the last launch's text more than once, and it is often the same
 def parse_sweep(text: str, path: str) -> Sweep:
     faults = Faults()
     root = parse_yaml(text, path, faults)

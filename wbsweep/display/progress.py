@@ -1,7 +1,7 @@
 """The live display while a launch is followed."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -9,10 +9,13 @@ from rich.text import Text
 from wbsweep.config.space import swept
 from wbsweep.display.console import Screen, duration, number, point
 from wbsweep.display.status import best_text, counts_text, time_left
+from wbsweep.launch.follow import follow
+from wbsweep.launch.handle import Launch
 from wbsweep.launch.survey import Survey
 
 _BAR_WIDTH = 24
 _MOST_RUNNING = 8
+_LIVE_EVERY_S = 0.5
 _PIPED_EVERY_S = 15
 
 
@@ -46,21 +49,19 @@ def _running_rows(found: Survey) -> list[str]:
     return rows and [row("trial", "time", metric, "parameters"), *rows]
 
 
-def show_live(
-    screen: Screen, surveys: Iterable[Survey], render: Callable[[Survey], RenderableType]
-) -> Survey:
-    """Returns the last one. A pipe gets a line now and then in place of a display."""
+def show_live(screen: Screen, launch: Launch, render: Callable[[Survey], RenderableType]) -> Survey:
+    """Until the launch has ended. A pipe gets a line now and then in place of a display."""
     if not screen.is_terminal:
-        shown, next_line = None, time.monotonic() + _PIPED_EVERY_S
-        for found in surveys:
-            if found.active and time.monotonic() >= next_line and found.counts != shown:
-                shown, next_line = found.counts, time.monotonic() + _PIPED_EVERY_S
+        shown = None
+        for found in follow(launch, _PIPED_EVERY_S):
+            if found.active and shown not in (None, found.counts):
                 screen.print(counts_text(found))
+            shown = found.counts
         return found
     from rich.live import Live
 
     with Live(console=screen, auto_refresh=False) as live:
-        for found in surveys:
+        for found in follow(launch, _LIVE_EVERY_S):
             live.update(render(found), refresh=True)
         live.transient = True  # a summary takes its place; after Ctrl-C none does, so it stays
     return found

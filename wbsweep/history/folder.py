@@ -90,9 +90,7 @@ class History:
         return self._newest_first([id for id in self._unordered_ids() if id[9:] == ending])
 
     def write_results(self, id: str, trials: Sequence[Trial], summary: Summary) -> None:
-        path, content = self.results_path(id), encode_results(trials, summary)
-        if not path.exists() or path.read_bytes() != content:
-            write_atomically(path, content)
+        write_atomically(self.results_path(id), encode_results(trials, summary))
 
     def read_results(self, id: str) -> list[Trial] | None:
         path = self.results_path(id)

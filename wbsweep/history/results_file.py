@@ -1,5 +1,7 @@
 """`ID.results.jsonl`: a line that sums a launch up, then a line for each trial."""
 
+import io
+import itertools
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -49,7 +51,10 @@ class Summary:
 
 
 def encode_results(trials: Sequence[Trial], summary: Summary) -> bytes:
-    return "\n".join([_encode(asdict(summary)), *(_encode(_row(trial)) for trial in trials), ""]).encode()
+    content = io.BytesIO()
+    for row in itertools.chain([asdict(summary)], map(_row, trials)):
+        content.write(f"{_encode(row)}\n".encode())
+    return content.getvalue()
 
 
 def _row(trial: Trial) -> dict[str, Any]:

@@ -7,12 +7,11 @@ from wbsweep.launch.handle import Launch
 from wbsweep.launch.job_states import by_target, job_states
 from wbsweep.launch.survey import Survey, surveyed
 
-_SURVEY_EVERY_S = 0.5
 _IDLE_FOR_EACH_BUSY = 50  # a large launch is looked at less often, so that watching it takes little CPU
 _SLOWEST_POLL_S = 2
 
 
-def follow(launch: Launch) -> Iterator[Survey]:
+def follow(launch: Launch, every_s: float) -> Iterator[Survey]:
     """The last survey is of the ended launch."""
     started, next_survey = time.monotonic(), 0.0
     while True:
@@ -29,7 +28,7 @@ def follow(launch: Launch) -> Iterator[Survey]:
                 for target, needless in by_target(queued):
                     target.cancel(needless)
             took_s = max(time.process_time() - busy_from, (time.monotonic() - before) / 10)
-            next_survey = time.monotonic() + max(_SURVEY_EVERY_S, _IDLE_FOR_EACH_BUSY * took_s)
+            next_survey = time.monotonic() + max(every_s, _IDLE_FOR_EACH_BUSY * took_s)
         # Once a launch has run for minutes, nobody minds hearing of its end a second later.
         patience_s = min((time.monotonic() - started) / 100, _SLOWEST_POLL_S)
         time.sleep(max(patience_s, *(job.target.poll_s for job in active)))

@@ -11,7 +11,9 @@ from wbsweep.store.trial import Trial
 
 
 def keep_results(history: History, launch: Launch, trials: Sequence[Trial], outcome: str) -> None:
-    history.write_results(launch.id, trials, summarize(launch, trials, outcome, environments_of(launch)))
+    summary = summarize(launch, trials, outcome, environments_of(launch))
+    if summary != final_summary(launch):  # trials change only with new jobs, which change the summary
+        history.write_results(launch.id, trials, summary)
 
 
 def summarize(

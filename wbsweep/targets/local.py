@@ -27,7 +27,7 @@ class LocalTarget(Target):
     """A job holds a lock on a file of its own. The kernel drops it when the job dies, however it dies."""
 
     on_this_machine = True
-    poll_s = 0.05
+    poll_s = 0.02
 
     def check(self, needs: Needs) -> Placement:
         num_gpus, notes = gpus.available(self.settings, needs.jobs, needs.dry_run)
