@@ -9,7 +9,7 @@ from tests.support.project import wait_for
 from tests.support.trials import by_x, is_alive
 
 OBSERVES = """
-import atexit, multiprocessing, random, threading
+import atexit, ctypes, multiprocessing, random, threading
 import numpy, helper
 
 def square(n):
@@ -42,6 +42,9 @@ if __name__ == "__main__":
     numpy.leak, os.environ["LEAK"] = square, "yes"
     never_closed = open(output / "unflushed", "w")
     never_closed.write("kept")
+    libc = ctypes.CDLL(None)
+    libc.fopen.restype = ctypes.c_void_p
+    libc.fputs(b"kept", ctypes.c_void_p(libc.fopen(bytes(output / "unflushed in C"), b"w")))
     atexit.register(print, "exit handler")
     threading.Timer(0.2, print, ["thread"]).start()
     print("error", file=sys.stderr)
@@ -64,13 +67,16 @@ def test_warm_and_cold_trials_agree(project, post, program):
             {
                 "ends": [(trial["reason"], trial["detail"].partition("\n")[0]) for trial in status["trials"]],
                 "logs": [(folder / "attempt-1.log").read_text().replace(launch, "") for folder in folders],
-                "flushed": [(folder / "output/unflushed").read_text() for folder in folders],
+                "flushed": [
+                    path.read_text() for folder in folders for path in folder.glob("output/unflushed*")
+                ],
             }
         )
     cold, warm = post.told("saw")[:4], post.told("saw")[4:]
     assert [each["same"] for each in warm] == [each["same"] for each in cold]
     assert len({number for each in warm for number in each["unseeded"]}) == 8
     assert outcomes[1] == outcomes[0]
+    assert outcomes[1]["flushed"] == ["kept"] * 6
     assert outcomes[1]["logs"][0] == "error\nthread\nexit handler\n"
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import ctypes
 import gc
 import os
 import sys
@@ -36,6 +37,7 @@ def preload(modules: list[str], checkouts: list[str]) -> str:
                 )
         if _has_started_cuda():
             return f"Cannot preload {name}: it starts CUDA on import, and CUDA does not survive a fork."
+    _skip_native_teardown()
     gc.freeze()  # or every trial's collections would walk, and so copy, all that was imported
     return ""
 
@@ -88,6 +90,18 @@ def _run_script(script: str, arguments: list[str]) -> None:
     if sys.version_info < (3, 15):
         main["__cached__"] = None
     exec(compile(loader.get_data(path), path, "exec", dont_inherit=True), main)
+
+
+def _skip_native_teardown() -> None:
+    """The C++ destructors of torch alone take longer than a short trial, and free what exiting frees anyway.
+
+    C's exit handlers run last first. So Python ends as usual, the trial's own handlers run, C's files are
+    flushed, and then the process leaves with its status.
+    """
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):  # glibc
+        libc.on_exit(libc._exit, None)
+        libc["__cxa_atexit"](libc.fflush, None, None)
 
 
 def _seed_afresh() -> None:
