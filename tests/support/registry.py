@@ -17,31 +17,35 @@ def digest_of(content):
 
 class Registry(ThreadingHTTPServer):
     def __init__(self, saved_image):
-        """`saved_image` is what `docker save` writes. It is served as `self.image`."""
+        """`saved_image` is what `docker save` writes. `push` serves it as `self.image`."""
         super().__init__(("127.0.0.1", 0), _Handler)
         with tarfile.open(fileobj=io.BytesIO(saved_image)) as tar:
             (contents,) = json.load(tar.extractfile("manifest.json"))
             config, *layers = (
                 tar.extractfile(name).read() for name in [contents["Config"], *contents["Layers"]]
             )
-        # A label makes it an image that the engine does not have yet.
-        config = json.loads(config)
-        config["config"]["Labels"] = {"registry": str(self.server_port)}
-        config = json.dumps(config).encode()
+        self._config, self._layers = json.loads(config), layers
+        self.repository = f"127.0.0.1:{self.server_port}/trials"
+        self.image = f"{self.repository}:v1"
+        self.pages = {"/v2/": b"{}"}
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def push(self, version):
+        """Move the tag to an image that no engine has yet, with VERSION set. Returns its name by digest."""
+        own = self._config["config"]
+        variables = [*own["Env"], f"VERSION={version}", f"REGISTRY={self.server_port}"]
+        config = json.dumps({**self._config, "config": {**own, "Env": variables}}).encode()
         manifest = {
             "schemaVersion": 2,
             "mediaType": _MANIFEST,
             "config": _describe(config, "container.image.v1+json"),
-            "layers": [_describe(layer, "image.rootfs.diff.tar.gzip") for layer in layers],
+            "layers": [_describe(layer, "image.rootfs.diff.tar.gzip") for layer in self._layers],
         }
+        blobs = zip([manifest["config"], *manifest["layers"]], [config, *self._layers], strict=True)
+        self.pages |= {f"/v2/trials/blobs/{each['digest']}": blob for each, blob in blobs}
         manifest = json.dumps(manifest).encode()
-        self.digest = digest_of(manifest)
-        self.repository = f"127.0.0.1:{self.server_port}/trials"
-        self.image = f"{self.repository}:v1"
-        self.pages = {"/v2/": b"{}"}
-        self.pages |= {f"/v2/trials/manifests/{name}": manifest for name in ("v1", self.digest)}
-        self.pages |= {f"/v2/trials/blobs/{digest_of(blob)}": blob for blob in [config, *layers]}
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        self.pages |= {f"/v2/trials/manifests/{name}": manifest for name in ("v1", digest_of(manifest))}
+        return f"{self.repository}@{digest_of(manifest)}"
 
     def __exit__(self, *_):
         self.shutdown()

@@ -166,22 +166,23 @@ def test_a_launch_keeps_its_image_although_the_tag_moves(bed, project, tag):
 def test_a_missing_image_is_pulled_and_pinned_by_its_digest(bed, project):
     project.grid([2])
     with Registry(b"".join(bed.api.get_image(bed.image))) as registry:
+        by_digest = registry.push(1)
         assert "could not pull the image" in refusal(project, "--image", f"{registry.repository}:absent")
         launched = project.run(*FILES, "--image", registry.image)
     bed.api.remove_image(registry.image)
 
     assert f"Pulling {registry.image}" in launched.output
     assert metrics(project) == [4]
-    assert bed.record(project.status()["launch"])["image"] == f"{registry.repository}@{registry.digest}"
+    assert bed.record(project.status()["launch"])["image"] == by_digest
 
 
-def test_the_image_is_built_from_docker_cfg_and_follows_its_edits(bed, project, tag):
+def test_the_image_is_built_from_docker_cfg_and_follows_its_edits_unless_one_is_named(bed, project, tag):
     shutil.copytree(OUR_REPOSITORY / "docker_cfg", project.root / "docker_cfg")
     dockerfile = (project.root / "docker_cfg/Dockerfile").read_text() + f"LABEL {tag}=1\n"
     project.grid([1], script=SHOW_VERSION)
     base = {"BASE_IMAGE": required("WBSWEEP_TEST_WANDB_IMAGE")}
     building = {"dockerfile": "docker_cfg/Dockerfile", "build_args": base, "network": "none"}
-    bed.write_defaults(image=tag, docker=building)
+    bed.write_defaults(image=None, docker=building)
 
     project.commit({"docker_cfg/Dockerfile": dockerfile + "RUN exit 7\n"})
     assert "returned a non-zero code: 7" in refusal(project)
@@ -189,6 +190,11 @@ def test_the_image_is_built_from_docker_cfg_and_follows_its_edits(bed, project, 
         project.commit({"docker_cfg/Dockerfile": dockerfile + f"ENV VERSION={version}\n"})
         project.run(*FILES)
         assert metrics(project) == [version]
+
+    derive_image(bed, tag, "ENV VERSION=3")
+    named = bed.api.inspect_image(tag)["Id"]
+    assert "is not built" in " ".join(project.run(*FILES, "--image", tag).output.split())
+    assert (metrics(project), bed.api.inspect_image(tag)["Id"]) == ([3], named)
 
 
 def test_what_cannot_work_is_refused_each_in_its_own_words(bed, project, tag, install_gpus):
@@ -200,7 +206,7 @@ def test_what_cannot_work_is_refused_each_in_its_own_words(bed, project, tag, in
     assert "cannot run `sh`" in refusal(project, "--image", tag)
     project.commit({"Dockerfile": f"FROM {bed.image}\nLABEL {tag}=1\nRUN rm /usr/bin/python3*\n"})
     for message, settings in {
-        "has no Python": {"image": tag, "docker": {"dockerfile": "Dockerfile"}},
+        "has no Python": {"image": None, "docker": {"dockerfile": "Dockerfile"}},
         "needs an image": {"image": None},
         "came from no registry": {"image": "sha256:" + "0" * 64},
         "docker.cpus is 9999": {"docker": {"cpus": 9999}},

@@ -10,7 +10,7 @@ from wbsweep.config.fields import doc
 
 @dataclass(frozen=True)
 class DockerSettings:
-    dockerfile: Annotated[str | None, doc("Build the image from this file, in place of pulling it.")] = None
+    dockerfile: Annotated[str | None, doc("Build an image from this file when none is named.")] = None
     context: Annotated[str | None, doc("The folder that the build sees: the Dockerfile's own.")] = None
     build_args: Annotated[dict[str, str], doc("Values for the Dockerfile's ARG lines.")] = field(
         default_factory=dict

@@ -14,8 +14,7 @@ from wbsweep.config.sections.docker import DockerSettings
 from wbsweep.errors import Refusal
 from wbsweep.targets.docker.engine import Engine, explained
 
-_RECIPE_LABEL = "wbsweep.recipe"
-_PULL_MEND = "Check the name, `docker login` if the image is private, or set docker.dockerfile to build it."
+_PULL_MEND = "Check the name, or `docker login` if the image is private."
 
 
 def find(engine: Engine, image: str) -> dict[str, Any] | None:
@@ -67,7 +66,7 @@ def pull(engine: Engine, image: str) -> Iterator[str]:
                 yield f"Pulling {image}: unpacked layer {event['id']}"
 
 
-def build_paths(settings: DockerSettings, repository: Path) -> tuple[Path, Path]:
+def _build_paths(settings: DockerSettings, repository: Path) -> tuple[Path, Path]:
     """The Dockerfile and its context."""
     dockerfile = repository / Path(settings.dockerfile or "").expanduser()
     context = repository / Path(settings.context).expanduser() if settings.context else dockerfile.parent
@@ -79,9 +78,10 @@ def build_paths(settings: DockerSettings, repository: Path) -> tuple[Path, Path]
     return dockerfile, context
 
 
-def build(engine: Engine, image: str, settings: DockerSettings, repository: Path) -> Iterator[str]:
+def build(engine: Engine, settings: DockerSettings, repository: Path) -> Iterator[str]:
     """At every launch, so that an edit counts. The engine's cache makes it quick when there is none."""
-    dockerfile, context = build_paths(settings, repository)
+    dockerfile, context = _build_paths(settings, repository)
+    image = built_name(settings, repository)
     yield f"Building {image} from {settings.dockerfile}"
     mend = "Mend the Dockerfile. If it needs BuildKit, build it yourself and unset docker.dockerfile."
     with explained(f"build {settings.dockerfile}", mend, Refusal):
@@ -90,7 +90,6 @@ def build(engine: Engine, image: str, settings: DockerSettings, repository: Path
             dockerfile=str(dockerfile),
             tag=image,
             buildargs=dict(settings.build_args),
-            labels={_RECIPE_LABEL: _recipe(settings, repository)},
             network_mode=settings.network,
             rm=True,
             forcerm=True,
@@ -100,17 +99,12 @@ def build(engine: Engine, image: str, settings: DockerSettings, repository: Path
             yield from filter(str.strip, event.get("stream", "").splitlines())
 
 
-def is_built(engine: Engine, image: str, settings: DockerSettings, repository: Path) -> bool:
-    """From the Dockerfile and arguments as they are now."""
-    labels = (find(engine, image) or {}).get("Config", {}).get("Labels") or {}
-    return bool(labels.get(_RECIPE_LABEL) == _recipe(settings, repository))
-
-
-def _recipe(settings: DockerSettings, repository: Path) -> str:
-    dockerfile, _ = build_paths(settings, repository)
-    return hashlib.sha256(
-        repr((dockerfile.read_bytes(), sorted(settings.build_args.items()))).encode()
-    ).hexdigest()
+def built_name(settings: DockerSettings, repository: Path) -> str:
+    """By its recipe, so that neither an edit nor a namesake of the repository is taken for this image."""
+    dockerfile, context = _build_paths(settings, repository)
+    recipe = repr((dockerfile.read_bytes(), sorted(settings.build_args.items()), str(context)))
+    name = "-".join(re.findall("[a-z0-9]+", repository.name.lower())) or "image"
+    return f"wbsweep/{name}:{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
 
 
 def _checked(events: Any) -> Iterator[dict[str, Any]]:

@@ -31,12 +31,12 @@ class DockerTarget(Target):
     def engine(self) -> Engine:
         return Engine()
 
-    @property
+    @cached_property
     def image(self) -> str:
         if self.settings.image:
             return self.settings.image
         if self.settings.docker.dockerfile:
-            return "wbsweep/" + ("-".join(re.findall("[a-z0-9]+", self.repository.name.lower())) or "image")
+            return images.built_name(self.settings.docker, self.repository)
         raise Refusal(
             "The docker target needs an image, and none is named.",
             "Pass --image, or set image or docker.dockerfile in the defaults file.",
@@ -44,14 +44,16 @@ class DockerTarget(Target):
 
     @property
     def _builds(self) -> bool:
-        return not images.is_pinned(self.image) and bool(self.settings.docker.dockerfile)
+        return not self.settings.image and bool(self.settings.docker.dockerfile)
 
     def check(self, needs: Needs) -> Placement:
         settings = self.settings
-        self._check_settings()
+        checks.check_settings(settings, self.repository)
         num_gpus, notes = gpus.available(settings, needs.jobs, needs.dry_run)
         if (settings.services.jupyter or settings.services.webhost) and settings.docker.network != "host":
             notes += ("Set docker.network to host to reach the services from this machine.",)
+        if settings.docker.dockerfile and not self._builds and not images.is_pinned(self.image):
+            notes += (f"An image is named, so {settings.docker.dockerfile} is not built.",)
         try:
             notes += self._check_engine_and_image(num_gpus, needs.dry_run)
         except Refusal as refusal:
@@ -62,7 +64,7 @@ class DockerTarget(Target):
 
     def provision(self) -> Iterator[str]:
         if self._builds:
-            yield from images.build(self.engine, self.image, self.settings.docker, self.repository)
+            yield from images.build(self.engine, self.settings.docker, self.repository)
         elif not images.find(self.engine, self.image):
             yield from images.pull(self.engine, self.image)
         else:
@@ -75,11 +77,6 @@ class DockerTarget(Target):
             try:
                 engine = self.engine
             except Refusal:  # only a dry run gets this far without one
-                return self.image
-            # Until an edited recipe is built, no trial of the old image may pass for reusable.
-            if self._builds and not images.is_built(
-                engine, self.image, self.settings.docker, self.repository
-            ):
                 return self.image
             self._pinned = self.image if images.is_pinned(self.image) else images.pin(engine, self.image)
         return self._pinned
@@ -135,17 +132,12 @@ class DockerTarget(Target):
         try:
             yield Finding(subject, True, f"version {self.engine.version['Version']} at {self.engine.address}")
             subject = "containers"
-            self._check_settings()
+            checks.check_settings(self.settings, self.repository)
             num_gpus, _ = gpus.available(self.settings, 1, dry_run=True)
             notes = self._check_engine_and_image(num_gpus, dry_run=False)
             yield Finding(subject, True, " ".join(notes) or f"{self.image} starts")
         except WbsweepError as error:
             yield Finding(subject, False, error.cause, error.mend)
-
-    def _check_settings(self) -> None:
-        checks.check_settings(self.settings, self.repository)
-        if self._builds:
-            images.build_paths(self.settings.docker, self.repository)
 
     def _check_engine_and_image(self, num_gpus: int, dry_run: bool) -> tuple[str, ...]:
         checks.check_engine(self.engine, self.settings.docker, num_gpus)
