@@ -129,6 +129,8 @@ def test_https_goes_through_a_tunnel_that_hides_the_key(secure_server):
     with Proxy(server) as proxy:
         env = {"WANDB_BASE_URL": f"https://{HOST}", "https_proxy": f"http://me:p%40ss@{proxy.address}"}
         assert next_point(client_of(server, SSL_CERT_FILE=certificate, **env)) == {"x": 1}
+        with pytest.raises(GiveUp, match="https:// proxy needs --agent stock"):
+            next_point(client_of(server, **{**env, "https_proxy": f"https://me:secret@{proxy.address}"}))
     (head,) = proxy.heads
     assert head.startswith(f"CONNECT {HOST}:443")
     assert head.count("Basic ") == 1

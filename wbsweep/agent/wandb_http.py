@@ -96,6 +96,8 @@ class Server:
         return response, response.read()
 
     def _open(self) -> http.client.HTTPConnection:
+        if self._proxy and self._proxy.scheme != "http":  # it would get its password in the clear
+            raise ValueError(f"a {self._proxy.scheme}:// proxy needs --agent stock")
         peer = self._proxy or self._url
         host, port = peer.hostname or "", peer.port or (443 if peer.scheme == "https" else 80)
         if self._url.scheme == "http":
