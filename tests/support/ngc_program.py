@@ -50,13 +50,17 @@ def load():
     utils.get_outbound_nic = lambda *_, **__: "lo"  # it would aim a socket at a public address to find out
 
     from basecommand.transfer.upload_manager import UploadManager
+    from ngcbase.api import connection
     from ngcbase.command.basecli import BaseCLIRunner
     from ngcbase.command.clicommand import CLICommand
-    from ngcbase.transfer import download, upload
+    from ngcbase.transfer import adapter, download, upload
     from ngcsdk import Client
 
     # Each transfer would wait up to a second for the thread that shows its progress.
     download.DOWNLOAD_STATUS_UPDATE_INTERVAL = upload.UPLOAD_STATUS_UPDATE_INTERVAL = 0.02
+    # It would also wait 5 s to repeat a request, and 10 s to repeat an upload.
+    connection.CAS_RETRY_SLEEP_SECONDS = 0.02
+    adapter.time = types.SimpleNamespace(sleep=lambda _: None)
     # The client adds the port for uploads to the address for downloads, which here has a port already.
     UploadManager.get_grpc_url = staticmethod(lambda _, storage: f"{LOOPBACK}:{storage.grpcPort}")
     client = CLICommand.CLI_CLIENT = Client()
@@ -64,6 +68,7 @@ def load():
     for commands in ("batch", "workspace", "aces"):
         __import__(f"basecommand.command.{commands}")
     __import__("organization.command.secret")
+    __import__("registry.command.image")
     return BaseCLIRunner(client).run
 
 

@@ -8,6 +8,7 @@ import ssl
 import subprocess
 import threading
 import zipfile
+from datetime import datetime, timedelta, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -18,7 +19,8 @@ from tests.support.services import required
 HERE = Path(__file__).parent
 ORG, TEAM, ACE, WORKSPACE, WORKSPACE_ID = "acme", "lab", "ace-1", "sweeps", "q7Jc0w9rT1uXn5bV3mZk8A"
 IMAGE = "acme/lab/trainer:1"
-LOST_REPLY = "lost reply"
+LOST_REPLY, LISTED_LATE = "lost reply", "lost reply, and in no list until the next submit"
+CLOCK_AHEAD = timedelta(minutes=10)
 PAGE_SIZE = 3
 LINUX = {"architecture": "amd64", "os": "linux"}
 USER = {
@@ -43,10 +45,11 @@ class NgcServer:
         self.jobs = {}
         self.secrets = {}  # name -> key -> value
         self.submits = []  # every request for a job, the refused ones too
-        self.on_submit = []  # for the next ones in turn: None, a status to refuse with, or LOST_REPLY
+        self.on_submit = []  # for the next ones in turn: None, a status, LOST_REPLY or LISTED_LATE
         self.holds_jobs = False  # then they stay queued
         self.kills_fail = self.lists_fail = False
         self.lists = 0  # how often it was asked for one
+        self._listed_from = {}  # job -> the time at which it was made
         self._lock = threading.Lock()
         self.workspace.mkdir()
         _make_certificate(folder)
@@ -117,8 +120,9 @@ class NgcServer:
             # Otherwise the client turns to a host that no variable overrides.
             f"^/v2/orgs?/{ORG}$": {"organizations": {"name": ORG, "isDatasetServiceEnabled": False}},
             f"/aces/{ACE}$": {"ace": ace},
-            "/repos/.*/images$": {"images": [{"tag": "1", "architectureVariants": [LINUX]}]},
-            "/repos/": {"latestTag": "1"},
+            "/repos/trainer/images$": {"images": [{"tag": "1", "architectureVariants": [LINUX]}]},
+            "/repos/trainer/images/1$": {},
+            "/repos/trainer/tags/1$": {"architectureVariants": [LINUX]},
             "/secrets$": {"secrets": secrets},
             "[qQ]uota": {},
         }
@@ -136,9 +140,13 @@ class NgcServer:
             }
             job = StandInJob(1001 + len(self.jobs), request, variables, self.folder, *self._engine)
             self.jobs[job.id] = job
+            now = (datetime.now(timezone.utc) + CLOCK_AHEAD).isoformat()
+            for each in self.jobs.values():
+                if each is not job or fault != LISTED_LATE:
+                    self._listed_from.setdefault(each, now)
         if not self.holds_jobs:
             job.start()
-        return (None, None) if fault == LOST_REPLY else (200, {"job": job.describe()})
+        return (None, None) if fault else (200, {"job": job.describe()})
 
     def _list(self, query):
         self.lists += 1
@@ -146,7 +154,9 @@ class NgcServer:
             return 503, {}
         labels = set(query.get("includeLabels", "").split(",")) - {""}
         jobs = [
-            job.describe() for job in list(self.jobs.values()) if labels <= set(job.request["userLabels"])
+            job.describe()
+            for job, made in list(self._listed_from.items())
+            if labels <= set(job.request["userLabels"]) and query["fromDate"] <= made <= query["toDate"]
         ]
         start = int(query.get("page-number", 0)) * PAGE_SIZE
         pages = {"totalResults": len(jobs), "size": PAGE_SIZE}

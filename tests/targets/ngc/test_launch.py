@@ -3,7 +3,7 @@
 import json
 import os
 
-from tests.support.ngc_server import LOST_REPLY
+from tests.support.ngc_server import LISTED_LATE, LOST_REPLY
 from tests.support.project import TRAIN, wait_for
 
 LAUNCH = ("-s", "sweep.yaml", "-d", "train.yaml")
@@ -91,11 +91,13 @@ def test_no_job_is_paid_for_twice_and_resume_submits_the_rest(bed, ngc, project)
         ngc.lists_fail = True
         assert "Submitted 0 of 2" in resuming.communicate()[1]
     ngc.lists_fail = False
+    ngc.on_submit = [LISTED_LATE]
     project.run("resume")
 
-    assert len(ngc.jobs) == 4
+    assert [job.status for job in ngc.jobs.values()] == [*["QUEUED"] * 3, "KILLED_BY_USER", "QUEUED"]
     for job in ngc.jobs.values():
-        job.start()
+        if job.status == "QUEUED":
+            job.start()
     wait_for_jobs(ngc)
     assert [(trial["state"], trial["attempts"]) for trial in project.status()["trials"]] == [("done", 1)] * 4
 
@@ -195,6 +197,7 @@ def test_what_the_account_lacks_is_refused_with_its_mend(bed, ngc, project):
     for flags, said in {
         ("--workspace", "other"): "ngc workspace create --name other",
         ("--ngc.ace", "ace-2"): "is on the ACE ace-1",
+        ("--image", "acme/lab/trainer:2"): "has no image acme/lab/trainer:2",
         ("--num-gpus", 3): "dgx1v.32g.4.norm",
         ("--ngc.total-runtime", "31d"): "720h",
     }.items():

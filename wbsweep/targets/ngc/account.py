@@ -1,4 +1,4 @@
-"""What the user must have on NGC: the workspace, the instance, and a secret with the jobs' variables."""
+"""What the user must have on NGC: the workspace, the instance, the image, and a secret for jobs."""
 
 import shlex
 from collections.abc import Collection, Iterable
@@ -9,6 +9,7 @@ from wbsweep.config.sections.ngc import NgcSettings
 from wbsweep.config.settings import Settings
 from wbsweep.errors import Refusal
 from wbsweep.targets.ngc.client import Client, NgcError
+from wbsweep.targets.ngc.replies import Ace, Secrets, WorkspaceInfo
 
 _HOW_TO_GIVE = {"WANDB_API_KEY": "YOUR_WANDB_KEY"}  # it is rarely in the shell
 _NO_ACCOUNT = "Or pass --wandb-key none to run with no W&B account."
@@ -25,16 +26,11 @@ def check_workspace(client: Client, settings: NgcSettings) -> str:
     """Returns its ACE."""
     name = settings.workspace or ""
     try:
-        ace = str(client.ask("workspace", "info", name)["aceName"])
+        ace = client.ask(WorkspaceInfo, "workspace", "info", name).ace_name
         if not settings.ace:  # the client then compares it with the ACE of its configuration
+            any_file = Path(__file__)
             client.call(
-                "workspace",
-                "upload",
-                name,
-                "--dry-run",
-                "--source",
-                Path(__file__).name,
-                cwd=Path(__file__).parent,
+                "workspace", "upload", name, "--dry-run", "--source", any_file.name, cwd=any_file.parent
             )
     except NgcError as error:
         if error.is_not_found:
@@ -52,10 +48,10 @@ def check_workspace(client: Client, settings: NgcSettings) -> str:
 
 def check_instance(client: Client, settings: NgcSettings, ace: str, instance: str) -> None:
     try:
-        found = client.ask("ace", "info", ace)
+        found = client.ask(Ace, "ace", "info", ace)
     except NgcError as error:
         raise Refusal(error.cause, "Check `ngc.ace`; `ngc ace list` shows yours.") from None
-    kinds = {each["name"]: each.get("type") for each in found.get("instances", ())}
+    kinds = {each.name: each.type for each in found.instances}
     if kinds and instance not in kinds:
         raise Refusal(
             f"The ACE {ace} has no instance {instance}.",
@@ -63,9 +59,21 @@ def check_instance(client: Client, settings: NgcSettings, ace: str, instance: st
         )
     if kinds.get(instance) == "MIG" and settings.preempt not in (None, "RUNONCE"):
         raise Refusal(f"{instance} is a MIG instance, whose jobs run only once.", "Leave out `ngc.preempt`.")
-    longest = found.get("maxRuntimeSeconds")
+    longest = found.max_runtime_seconds
     if longest and (settings.total_runtime or 0) > longest:
         raise Refusal(f"The ACE {ace} lets a job run for {longest / 3600:g}h.", "Lower `ngc.total_runtime`.")
+
+
+def check_image(client: Client, image: str) -> None:
+    try:
+        client.call("registry", "image", "info", image)
+    except NgcError as error:
+        if "/tags/" in error.cause:  # it has found the image, and lacks only details that no job needs
+            return
+        raise Refusal(
+            f"NGC's registry has no image {image}." if error.is_not_found else error.cause,
+            "Mend `image`; `ngc registry image list` shows those that you may use.",
+        ) from None
 
 
 def check_secret(client: Client, settings: NgcSettings, names: Collection[str]) -> None:
@@ -74,13 +82,13 @@ def check_secret(client: Client, settings: NgcSettings, names: Collection[str]) 
         return
     name = settings.secret_name
     try:
-        secrets = client.ask("user", "secret", "list").get("secrets", ())
+        secrets = client.ask(Secrets, "user", "secret", "list").secrets
     except NgcError as error:
         raise Refusal(
             error.cause, "Jobs get their variables from an NGC secret, so you need access to those."
         ) from None
-    secret = next((each for each in secrets if each["name"] == name), None)
-    held = {pair["key"] for pair in (secret or {}).get("kv", ())}
+    secret = next((each for each in secrets if each.name == name), None)
+    held = {pair.key for pair in secret.kv} if secret else set()
     words = ["ngc", "user", "secret", "update" if secret else "create", name, *client.scope]
     if missing := [each for each in names if each not in held]:
         pairs = " ".join(f'--pair "{each}:{_HOW_TO_GIVE.get(each, "$" + each)}"' for each in missing)
@@ -90,5 +98,5 @@ def check_secret(client: Client, settings: NgcSettings, names: Collection[str]) 
             f"  {shlex.join(words if secret else [*words, '--desc', 'wbsweep'])} {pairs}\n"
             + (_NO_ACCOUNT if missing == ["WANDB_API_KEY"] else _NO_SECRET),
         )
-    if secret and secret.get("enabled") is False:
+    if secret and not secret.enabled:
         raise Refusal(f"The NGC secret `{name}` is disabled.", f"Run: {shlex.join([*words, '--enable'])}")

@@ -7,7 +7,9 @@ import shutil
 import subprocess
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
+
+import msgspec
 
 from wbsweep.config.sections.ngc import NgcSettings
 from wbsweep.errors import Refusal, WbsweepError
@@ -18,7 +20,8 @@ _ANSWER_S = 180  # a call makes several requests, and the client waits 30 s for 
 _PASSING = re.compile(
     r"Client Error: 4(08|29)|Server Error|unable to make a connection|timed out", re.IGNORECASE
 )
-_ERROR = re.compile(r'"error": (".*")')
+_ERROR = re.compile(r'"error": ("(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*")')
+T = TypeVar("T")
 
 
 class NgcError(WbsweepError):
@@ -28,7 +31,7 @@ class NgcError(WbsweepError):
 
     @property
     def is_not_found(self) -> bool:
-        return "Client Error: 404" in self.cause
+        return "client error: 404" in self.cause.lower()
 
 
 class Client:
@@ -60,8 +63,8 @@ class Client:
         given = {"--org": settings.org, "--team": settings.team, "--ace": settings.ace, **own}
         return [word for option, value in given.items() if value for word in (option, value)]
 
-    def ask(self, *words: str) -> Any:
-        return parse(self.call(*words))
+    def ask(self, shape: type[T], *words: str) -> T:
+        return parse(self.call(*words), shape)
 
     def call(
         self, *words: str, cwd: Path | None = None, seconds: float = _ANSWER_S, form: str = "json"
@@ -86,10 +89,11 @@ def run(what: str, command: list[str], cwd: Path | None = None, seconds: float =
     return done.stdout
 
 
-def parse(output: str) -> Any:
+def parse(output: str, shape: type[T]) -> T:
     """The program may print a notice, such as of a newer release, before its answer."""
     start = re.search(r"^[\[{]", output, re.MULTILINE)
     try:
-        return json.JSONDecoder().raw_decode(output, start.start() if start else 0)[0]
-    except ValueError:
-        raise NgcError(f"The ngc program did not answer in JSON: {output[:200]!r}") from None
+        return msgspec.convert(json.JSONDecoder().raw_decode(output, start.start() if start else 0)[0], shape)
+    except (ValueError, msgspec.ValidationError) as error:
+        # Without the answer itself, which may tell of secrets.
+        raise NgcError(f"The answer of the ngc program cannot be read: {error}.") from None

@@ -61,7 +61,7 @@ def _faults(settings: Settings, num_gpus: int, instance: str, job_name: str) -> 
         ("ngc.result", [ngc.result], _PATH, "an absolute path with no spaces"),
         ("ngc.instance", [instance], r"\w[\w.-]*", "a name such as dgx1v.32g.4.norm"),
         ("ngc.datasets", ngc.datasets, rf"\w[\w-]*:({_PATH}|no-mount)", "ID:/PATH"),
-        ("ngc.secret_name", [ngc.secret_name], r"\w[\w.-]{0,62}", "up to 63 letters, digits and -._"),
+        ("ngc.secret_name", [ngc.secret_name], r"\w[\w.-]{1,62}", "2 to 63 letters, digits and -._"),
         (
             "ngc.job_name",
             [job_name],

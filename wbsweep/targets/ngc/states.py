@@ -1,9 +1,7 @@
 """What NGC says of a job, in our words."""
 
-from dataclasses import dataclass
-from typing import Any
-
 from wbsweep.targets.base import JobState
+from wbsweep.targets.ngc.replies import NgcJob
 
 _WAITING = {
     *("CREATED", "QUEUED", "STARTING", "PREEMPTED", "PREEMPTED_BY_ADMIN", "PENDING_STORAGE_CREATION"),
@@ -19,23 +17,8 @@ _FAILED = {
 }
 
 
-@dataclass(frozen=True)
-class NgcJob:
-    id: str
-    labels: frozenset[str]
-    state: JobState
-
-    @classmethod
-    def read(cls, job: dict[str, Any]) -> "NgcJob":
-        holders = (job.get("labels", {}), job.get("jobDefinition", {}).get("labels", {}))
-        labels = (label for holder in holders for label in holder.get("userLabels", {}).get("values", ()))
-        status = job.get("jobStatus", {})
-        return cls(
-            str(job["id"]), frozenset(labels), _state(status.get("status", ""), status.get("statusDetails"))
-        )
-
-
-def _state(status: str, details: str | None) -> JobState:
+def state_of(job: NgcJob) -> JobState:
+    status, details = job.job_status.status, job.job_status.status_details
     detail = f"{status}: {details}" if details else status
     if status in _WAITING:
         return JobState("queued", detail)

@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from wbsweep.targets.ngc.jobs import Jobs
 from wbsweep.targets.ngc.parcel import Parcel
 from wbsweep.targets.ngc.start import start_text
 from wbsweep.targets.ngc.workspace import Workspace
-from wbsweep.targets.templates import check_template
+from wbsweep.targets.templates import check_template, placeholders
 
 _SUBMITS_AT_ONCE = 4
 _SETTLED_BY_WBSWEEP = ("WANDB_BASE_URL", "WANDB_ENTITY", "WANDB_PROJECT", "WANDB_MODE")
@@ -93,21 +93,10 @@ class NgcTarget(Target):
         return path
 
     def diagnose(self) -> Iterator[Finding]:
-        ngc, subject = self.settings.ngc, "ngc"
-        try:
-            yield Finding(subject, True, self.client.program)
-            subject = "NGC settings"
-            self._check_settings()
-            subject = "workspace"
-            ace = account.check_workspace(self.client, ngc)
-            yield Finding(subject, True, f"{ngc.workspace} on {ace}")
-            subject = "instance"
-            account.check_instance(self.client, ngc, ace, self._instance)
-            yield Finding(subject, True, self._instance)
-            subject = "NGC secret"
-            yield self._examine_secret()
-        except Refusal as refusal:
-            yield Finding(subject, False, refusal.cause, refusal.mend)
+        yield Finding("ngc", True, self.client.program)
+        self._check_settings()
+        yield Finding("account", True, self._check_account(self.settings.secrets))
+        yield self._examine_secret()
 
     @property
     def _num_gpus(self) -> int:
@@ -129,18 +118,26 @@ class NgcTarget(Target):
         if ngc.submit:
             request.check_own_command(self, ngc.submit)
 
-    def _check_account(self, secret_keys: list[str]) -> None:
-        ngc = self.settings.ngc
-        with ThreadPoolExecutor(1) as pool:
-            secret = pool.submit(account.check_secret, self.client, ngc, secret_keys)
+    def _check_account(self, secret_keys: Collection[str]) -> str:
+        """Side by side, as each call takes seconds."""
+        ngc, image = self.settings.ngc, self.settings.image
+        with ThreadPoolExecutor(2) as pool:
+            others = [pool.submit(account.check_secret, self.client, ngc, secret_keys)]
+            if image and self._uses("docker_image"):
+                others.append(pool.submit(account.check_image, self.client, image))
             ace = account.check_workspace(self.client, ngc)
-            if not ngc.submit or "{ngc_instance}" in ngc.submit:
+            if self._uses("ngc_instance"):
                 account.check_instance(self.client, ngc, ace, self._instance)
-            secret.result()
+            for each in others:
+                each.result()
+        return f"the workspace {ngc.workspace} is on {ace}"
+
+    def _uses(self, placeholder: str) -> bool:
+        own = self.settings.ngc.submit
+        return not own or placeholder in placeholders(own)
 
     def _examine_secret(self) -> Finding:
         settings, ngc = self.settings, self.settings.ngc
-        account.check_secret(self.client, ngc, settings.secrets)
         try:
             account.check_secret(self.client, ngc, ["WANDB_API_KEY"])
         except Refusal as refusal:
