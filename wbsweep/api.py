@@ -8,7 +8,7 @@ from wbsweep.history.record import Record
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.locate import Workspace
 from wbsweep.launch.standings import results_of
-from wbsweep.launch.survey import curves_of
+from wbsweep.launch.trials import curves_of
 from wbsweep.results.columns import column_names
 from wbsweep.results.ranking import best
 from wbsweep.results.table import Results

@@ -6,7 +6,7 @@ from wbsweep.cli.ranking_flags import add_ranking_flags, chosen_metric
 from wbsweep.display.console import emit_json, out
 from wbsweep.display.report.page import render_report
 from wbsweep.launch.standings import results_of
-from wbsweep.launch.survey import curves_of
+from wbsweep.launch.trials import curves_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

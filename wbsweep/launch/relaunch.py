@@ -8,9 +8,9 @@ from wbsweep.config.space import with_seeds
 from wbsweep.config.sweep_file import apply_settings, parse_sweep
 from wbsweep.errors import Refusal
 from wbsweep.launch.check import Inputs
+from wbsweep.launch.draft import Request
 from wbsweep.launch.handle import Launch
-from wbsweep.launch.prepare import Request
-from wbsweep.launch.survey import trials_of
+from wbsweep.launch.trials import trials_of
 from wbsweep.results.ranking import rank
 from wbsweep.snapshot.pin import Pin, pin
 

@@ -15,7 +15,8 @@ from wbsweep.launch.jobs import JobPlan, jobs_for, plan_jobs
 from wbsweep.launch.relaunch import pin_again
 from wbsweep.launch.stop import find_job
 from wbsweep.launch.submit import host_controller, submit
-from wbsweep.launch.survey import Survey, survey, surveyed, unplanned
+from wbsweep.launch.survey import Survey, survey, surveyed
+from wbsweep.launch.trials import unplanned
 from wbsweep.launch.wandb_runs import account_of
 from wbsweep.snapshot.archive import archive
 from wbsweep.store.code import GIT_CREDENTIALS

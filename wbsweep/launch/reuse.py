@@ -13,7 +13,7 @@ from wbsweep.config.distributions import quantile
 from wbsweep.config.space import is_excluded
 from wbsweep.config.sweep import Parameter, Sweep
 from wbsweep.launch.handle import Launch
-from wbsweep.launch.survey import trials_of
+from wbsweep.launch.trials import trials_of
 from wbsweep.launch.variables import secret_names
 from wbsweep.store.trial import Trial
 

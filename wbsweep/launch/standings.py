@@ -7,7 +7,8 @@ from wbsweep.config.sweep import Metric
 from wbsweep.errors import Refusal, WbsweepError
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.kept_results import final_summary
-from wbsweep.launch.survey import survey, trials_of
+from wbsweep.launch.survey import survey
+from wbsweep.launch.trials import trials_of
 from wbsweep.results.table import Results, check_known
 from wbsweep.store.trial import reduced
 

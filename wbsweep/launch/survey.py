@@ -1,25 +1,20 @@
 """Where a launch stands."""
 
 import contextlib
-import itertools
 import statistics
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-from wbsweep.agent.journal import FolderReader
 from wbsweep.agent.ledger import STATES, State
-from wbsweep.agent.points import point_id
-from wbsweep.config.space import points
 from wbsweep.launch.handle import Launch
 from wbsweep.launch.job_states import JobStatus, job_states
 from wbsweep.launch.kept_results import final_summary, keep_results
+from wbsweep.launch.trials import known_trials, unplanned
 from wbsweep.launch.troubles import Trouble, troubles_of
-from wbsweep.launch.wandb_runs import trials_on_server
 from wbsweep.results.ranking import Group, best
-from wbsweep.results.trials import trials_in
-from wbsweep.store.trial import Trial, reduced
+from wbsweep.store.trial import Trial
 
 _SLOW_IMPORT_S = 0.1
 _LARGE_SHARE = 0.25
@@ -121,62 +116,9 @@ def survey(launch: Launch, locked: bool = False) -> Survey:
 
 def surveyed(launch: Launch, jobs: list[JobStatus]) -> Survey:
     """From states that were just asked for. The results of a launch that has ended go into the history."""
-    found = Survey(launch, _trials(launch, launch.settings.reduce), jobs)
+    found = Survey(launch, known_trials(launch, launch.settings.reduce), jobs)
     if launch.has_folder and not found.active and launch.is_in_history:
         with contextlib.suppress(OSError):  # reading must work on a read-only or full disk
             launch.update_history()
             keep_results(launch.history, launch, found.trials, found.outcome)
     return found
-
-
-def trials_of(launch: Launch, reduce: str | None = None) -> list[Trial]:
-    """From the journals, or from the history in a clone that has only that."""
-    if launch.has_folder:
-        launch.refresh()
-    return _trials(launch, reduce or launch.settings.reduce)
-
-
-def curves_of(launch: Launch) -> dict[str, list[tuple[int, float]]]:
-    if not launch.has_folder:
-        return {}
-    rows = FolderReader(str(launch.folder.fetch(launch.folder.paths.curves))).read_new()
-    return {
-        row["trial"]: list(map(tuple, row["curve"])) for row in sorted(rows, key=lambda row: row["attempt"])
-    }
-
-
-def unplanned(launch: Launch, known: int) -> int | None:
-    """How many trials the controller has yet to choose; None if there is no end."""
-    if launch.folder.ledger.sealed or not launch.has_folder:
-        return 0
-    return launch.record.trials and max(launch.record.trials - known, 0)
-
-
-def _trials(launch: Launch, reduce: str) -> list[Trial]:
-    metric = launch.sweep.metric.name if launch.sweep.metric else None
-    if not launch.has_folder:
-        kept = launch.history.read_results(launch.id) or []
-        return [replace(each, metric=reduced(each.metrics, each.best, metric, reduce)) for each in kept]
-    if not launch.has_journals:
-        trials = trials_on_server(launch)
-    else:
-        trials = trials_in(launch.folder.ledger, metric, reduce)
-    if launch.record.controller == "wandb" and launch.sweep.method == "grid":
-        return _with_missing_points(launch, trials)
-    return trials
-
-
-def _with_missing_points(launch: Launch, trials: list[Trial]) -> list[Trial]:
-    """One trial for each point: those that the server has not handed out are pending."""
-    by_point: dict[str, Trial] = {}
-    for trial in sorted(trials, key=lambda trial: not trial.attempts):
-        by_point.setdefault(point_id(trial.params), trial)
-    grid = ((point_id(params), params) for params in points(launch.sweep, 0))
-    # `resume` makes this id the run's, so it must differ from that of the same point in another launch.
-    missing = (
-        Trial(point_id({launch.id: id}), params, "pending") for id, params in grid if id not in by_point
-    )
-    return [
-        *by_point.values(),
-        *itertools.islice(missing, max((launch.record.trials or 0) - len(by_point), 0)),
-    ]

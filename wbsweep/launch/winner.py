@@ -10,8 +10,8 @@ from wbsweep.agent.points import Params
 from wbsweep.errors import Refusal
 from wbsweep.launch.check import commands
 from wbsweep.launch.handle import Launch
-from wbsweep.launch.survey import trials_of
 from wbsweep.launch.trial_folder import trial_folder
+from wbsweep.launch.trials import trials_of
 from wbsweep.results.ranking import best
 from wbsweep.results.table import Ranking, Row
 
