@@ -39,12 +39,16 @@ if __name__ == "__main__":
         ),
     )
     [pool.terminate() for pool in pools]
-    numpy.leak, os.environ["LEAK"] = square, "yes"
+    numpy.leak, os.environ["LEAK"] = square if x == 2 else True, "yes"
     never_closed = open(output / "unflushed", "w")
     never_closed.write("kept")
     libc = ctypes.CDLL(None)
     libc.fopen.restype = ctypes.c_void_p
     libc.fputs(b"kept", ctypes.c_void_p(libc.fopen(bytes(output / "unflushed in C"), b"w")))
+    class Last:
+        def __del__(self):
+            os.write(1, b"finalizer\\n")
+    last = x == 1 and Last()
     atexit.register(print, "exit handler")
     threading.Timer(0.2, print, ["thread"]).start()
     print("error", file=sys.stderr)
@@ -77,7 +81,7 @@ def test_warm_and_cold_trials_agree(project, post, program):
     assert len({number for each in warm for number in each["unseeded"]}) == 8
     assert outcomes[1] == outcomes[0]
     assert outcomes[1]["flushed"] == ["kept"] * 6
-    assert outcomes[1]["logs"][0] == "error\nthread\nexit handler\n"
+    assert outcomes[1]["logs"][0] == "error\nthread\nexit handler\nfinalizer\n"
 
 
 def test_modules_are_imported_once_for_each_slot(project, post, tmp_path):

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
-import ctypes
 import gc
 import os
 import sys
@@ -12,18 +10,17 @@ from importlib import import_module
 from importlib.machinery import SourceFileLoader
 
 from .import_hook import VARIABLE, Redirect
+from .quick_exit import QuickExit
 
 _RUNNERS_FOLDER = os.getcwd()
-# Frozen objects are never collected, and may refer to a trial's globals, whose open files would then stay
-# unflushed. But Python empties every module that is still alive at exit, so this cycle keeps them alive.
-_alive_at_exit: list[object] = []
-_alive_at_exit.append(_alive_at_exit)
 
 
 def preload(modules: list[str], checkouts: list[str]) -> str:
     """Returns why trials cannot be forked from here, if they cannot."""
     ours = Redirect(os.devnull, [os.path.realpath(checkout) for checkout in checkouts])
-    for name in modules:
+    quick_exit = QuickExit()
+    # Every wandb.init imports it.
+    for name in [*modules, *["yaml"] * ("wandb" in modules)]:
         known = set(sys.modules)
         try:
             import_module(name)
@@ -37,7 +34,7 @@ def preload(modules: list[str], checkouts: list[str]) -> str:
                 )
         if _has_started_cuda():
             return f"Cannot preload {name}: it starts CUDA on import, and CUDA does not survive a fork."
-    _skip_native_teardown()
+    quick_exit.spare_what_is_loaded()
     gc.freeze()  # or every trial's collections would walk, and so copy, all that was imported
     return ""
 
@@ -53,8 +50,6 @@ def become_trial(argv: list[str], env: dict[str, str]) -> None:
         work, *checkouts = env[VARIABLE].split("\n")
         Redirect(work, checkouts).install()
     _seed_afresh()
-    preloaded = set(sys.modules) - {"__main__"}
-    atexit.register(lambda: _alive_at_exit.extend(map(sys.modules.get, set(sys.modules) - preloaded)))
     sys.orig_argv = argv
     words = argv[2:] if argv[1] == "-u" else argv[1:]
     try:
@@ -90,18 +85,6 @@ def _run_script(script: str, arguments: list[str]) -> None:
     if sys.version_info < (3, 15):
         main["__cached__"] = None
     exec(compile(loader.get_data(path), path, "exec", dont_inherit=True), main)
-
-
-def _skip_native_teardown() -> None:
-    """The C++ destructors of torch alone take longer than a short trial, and free what exiting frees anyway.
-
-    C's exit handlers run last first. So Python ends as usual, the trial's own handlers run, C's files are
-    flushed, and then the process leaves with its status.
-    """
-    libc = ctypes.CDLL(None)
-    if hasattr(libc, "on_exit"):  # glibc
-        libc.on_exit(libc._exit, None)
-        libc["__cxa_atexit"](libc.fflush, None, None)
 
 
 def _seed_afresh() -> None:
