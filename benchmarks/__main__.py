@@ -11,7 +11,7 @@ parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
 parser.add_argument("--scale", type=float, default=1, help="below 1, a quick try on smaller inputs")
 args = parser.parse_args()
 
-print("| work | peer | wbsweep | peer | ratio | goal | |\n|---|---|---|---|---|---|---|")
+print("| work | beside | wbsweep | peer | ratio | goal | |\n|---|---|---|---|---|---|---|")
 for name in args.names or NAMES:
     for row in import_module(f"benchmarks.{name}").rows(args.scale):
         print(row, flush=True)

@@ -8,6 +8,13 @@ import subprocess
 from benchmarks.harness import Row, medians, run, scratch_project
 from wbsweep.agent.journal import LineReader, encode
 
+LOGS_STEPS = """
+import json, os
+with open(os.environ["WBSWEEP_METRICS"], "w") as file:
+    for step in range({steps}):
+        print(json.dumps(dict(step=step, loss=1 / (step + 1))), file=file)
+"""
+
 
 def rows(scale=1):
     with scratch_project() as project:
@@ -22,6 +29,7 @@ def rows(scale=1):
                 f"`wbsweep {words[0]}`", "`wandb --help`", seconds, peer, 1 / 3 if words == ["--help"] else 1
             )
     yield from _growth(round(10_000 * scale))
+    yield _many_steps(round(1_000_000 * scale))
 
 
 def _growth(few):
@@ -47,6 +55,15 @@ def _growth(few):
             lambda: subprocess.run(["sed", "", log], stdout=subprocess.DEVNULL, check=True),
         )
         yield Row(f"`logs`, {log.stat().st_size / 1e9:.2g} GB", "`sed ''`", *seconds, None)
+
+
+def _many_steps(steps):
+    with scratch_project() as project:
+        project.grid([1], LOGS_STEPS.format(steps=steps))
+        alone = {**os.environ, "WBSWEEP_METRICS": str(project.root.with_name("metrics"))}
+        seconds = medians(project.launch, lambda: run("python", "train.py", cwd=project.root, env=alone))
+        assert project.status()["trials"][0]["steps"] == steps
+    return Row(f"a trial that logs {steps:,} steps", "its script alone", *seconds, None)
 
 
 def _finished_launch(project, count):

@@ -30,7 +30,9 @@ class Row:
         goal = verdict = ""
         if self.at_most is not None:
             goal, verdict = _times(self.at_most), "met" if ratio <= self.at_most else "**missed**"
-        figures = (f"{value:.3g} {self.unit}" for value in (self.ours, self.theirs))
+        figures = (
+            f"{value:{',.0f' if value >= 100 else '.3g'}} {self.unit}" for value in (self.ours, self.theirs)
+        )
         return "| " + " | ".join([self.work, self.peer, *figures, _times(ratio), goal, verdict]) + " |"
 
 

@@ -33,6 +33,6 @@ def rows(scale):
                 time.sleep(0.2)
             assert len(list(logs.iterdir())) == trials
 
-        seconds = medians(ours, one_sbatch_each, repeats=1)
+        seconds = medians(ours, one_sbatch_each)
         assert_done(project, trials)
     yield Row(f"{trials:,} empty trials on Slurm", "one `sbatch` each", *seconds, at_most=1 / 3)

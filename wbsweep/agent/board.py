@@ -37,6 +37,7 @@ class Board:
         self.breaker = Breaker(self.ledger, spec.max_failures, spec.swept)
         self.journal = Journal(f"{paths.journals}/{agent}.jsonl")
         self._queue: deque[TrialLog] = deque()
+        self._has_met_others = False
         self._chores: set[str] = set()
         os.makedirs(paths.claims, exist_ok=True)
         self.ledger.refresh()
@@ -105,6 +106,8 @@ class Board:
     def take(self) -> Claim | None:
         """A pending trial, or None if there is none right now."""
         with self.lock:
+            if self._has_met_others:
+                self._skip_claimed()
             return self._take_queued() or (self._take_queued() if self.look_for_work() else None)
 
     def look_for_work(self) -> bool:
@@ -143,6 +146,20 @@ class Board:
             and (self.has_room or trial.id in self._taken)
         )
 
+    def _skip_claimed(self) -> None:
+        """Agents go through the plan in the same order, so the others' claims lie in a run at its front.
+
+        Leaping over it spares the file system a look at each. A trial skipped wrongly is in the next queue.
+        """
+        leap = 1
+        while 0 < leap <= len(self._queue) and not self._queue[0].attempts:
+            if os.path.lexists(f"{self._paths.claims}/{self._queue[leap - 1].id}.1"):
+                for _ in range(leap):
+                    self._queue.popleft()
+                leap *= 2
+            else:
+                leap //= 2
+
     def _take_queued(self) -> Claim | None:
         if self.breaker.suspicious and self._queue and not self._queue[0].attempts and self.look_for_work():
             index = self.breaker.least_like_failures(self._queue)
@@ -173,6 +190,7 @@ class Board:
         number = max(trial.attempts, default=0) + 1
         while (owner := self._create_claim(f"{trial.id}.{number}", self.agent)) != self.agent:
             if owner not in self.ledger.agents or self.ledger.agents[owner].alive:
+                self._has_met_others = True
                 return None
             self.ledger.refresh()
             if number in self.ledger.trials.get(trial.id, trial).attempts:

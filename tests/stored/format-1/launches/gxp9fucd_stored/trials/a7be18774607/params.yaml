@@ -1,0 +1,2 @@
+wandb_version: 1
+"x": {value: 2}
