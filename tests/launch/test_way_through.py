@@ -120,7 +120,10 @@ def test_trials_use_the_users_python(project, post, tmp_path):
     project.launch()
     project.launch(env={"VIRTUAL_ENV": str(tmp_path / "active")})
     project.launch("--python", ".venv/bin/python", env={"VIRTUAL_ENV": str(tmp_path / "active")})
-    assert [os.path.basename(each["prefix"]) for each in post.told("ran")] == [".venv", "active", ".venv"]
+    project.launch("--setup", "true")
+    project.launch("--setup", f"source {tmp_path}/active/bin/activate")
+    used = [os.path.basename(each["prefix"]) for each in post.told("ran")]
+    assert used == [".venv", "active", ".venv", ".venv", "active"]
 
 
 def test_moved_folders_are_found_again_from_a_subfolder(project, tmp_path):

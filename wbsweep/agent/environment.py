@@ -7,22 +7,15 @@ import math
 import os
 import shutil
 import socket
-import sys
 
 from .board import Claim
 from .layout import LaunchPaths, TrialPaths
 from .macros import MacroError, expand_command, expand_envvars, params_as_yaml, run_name
+from .python_command import path_with
 from .spec import GiveUp, JobSpec
 
 # Set when the launcher itself runs inside a W&B run; they would make every trial a part of that run.
 _INHERITED_RUN = ("WANDB_SERVICE", "WANDB_RUN_ID", "WANDB_SWEEP_ID", "WANDB_RESUME", "WANDB_NAME")
-
-
-def find_python(spec: JobSpec) -> str:
-    found = shutil.which(spec.python) if spec.python else sys.executable
-    if not found:
-        raise GiveUp(f"There is no Python at {spec.python!r} in this job. Mend the `python` setting.")
-    return found
 
 
 def job_environment(spec: JobSpec, paths: LaunchPaths, python: str) -> dict[str, str]:
@@ -37,8 +30,7 @@ def job_environment(spec: JobSpec, paths: LaunchPaths, python: str) -> dict[str,
         "WANDB_GIT_COMMIT": spec.commit,
         "GIT_CEILING_DIRECTORIES": paths.root,  # the checkout lies above, and has moved on
     }
-    if shutil.which(os.path.basename(python)) != python:  # so that torchrun comes from the same environment
-        environ["PATH"] = os.pathsep.join([os.path.dirname(python), environ.get("PATH", os.defpath)])
+    environ["PATH"] = path_with(python, environ)
     try:
         environ.update({name: expand_envvars(value, os.environ) for name, value in spec.env.items()})
     except MacroError as error:

@@ -9,6 +9,7 @@ import queue
 import shutil
 import signal
 import socket
+import sys
 import threading
 import time
 import traceback
@@ -17,7 +18,7 @@ from typing import Iterator
 from .attempt import Context
 from .board import DISK_FULL, Board
 from .control import Control, Interruption
-from .environment import find_python, job_environment, slot_devices
+from .environment import job_environment, slot_devices
 from .interpreter import Interpreter, inspect
 from .journal import END_OF_FILE, Journal
 from .layout import LaunchPaths
@@ -66,7 +67,7 @@ class Agent:
 
     def _set_up(self, stack: contextlib.ExitStack) -> None:
         spec, paths = self._spec, self._paths
-        python = find_python(spec)
+        python = sys.executable  # the job script runs the agent on the trials' Python
         environ = job_environment(spec, paths, python)
         os.makedirs(self._scratch)
         os.makedirs(paths.trials, exist_ok=True)

@@ -23,7 +23,6 @@ class JobSpec:
     command: list[str]  # with its macros
     program: str = ""
     workdir: str = "."
-    python: str | None = None  # of the trials; by default the agent's own
     env: dict[str, str] = field(default_factory=dict)  # `${envvar:X}` is expanded in the job
     hidden_env: list[str] = field(default_factory=list)  # variables that trials must not see
     secrets: list[str] = field(default_factory=list)  # variables whose values are masked

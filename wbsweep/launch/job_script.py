@@ -1,5 +1,6 @@
 """The shell script that every job runs: get the code, run `setup`, become the agent."""
 
+import os
 import re
 from collections.abc import Iterable
 from shlex import quote
@@ -109,6 +110,9 @@ def services_for_agent(settings: Settings, script: str) -> dict[str, str]:
 
 def job_script(target: Target, batch: Batch, agent_zip: str) -> str:
     settings, paths, python = target.settings, target.job_paths, batch.placement.python
+    setup = (*settings.setup, *batch.placement.setup)
+    if python and settings.target == "local" and not settings.python and (setup or settings.job_template):
+        python = os.path.basename(python)  # the same one, unless those steps activate another environment
     where = f"the image {settings.image}" if batch.image else "this job"
     head = _HEAD.format(
         launch=target.launch,
@@ -123,7 +127,6 @@ def job_script(target: Target, batch: Batch, agent_zip: str) -> str:
     )
     lines = fetch_lines(batch.code, target.mirror.root, paths.patch)
     fetch = _FETCH.format(launch=target.launch, fetch="\n".join(f"  {line}" for line in lines))
-    setup = (*settings.setup, *batch.placement.setup)
     if not (setup or settings.job_template):
         return f'{head}{fetch}agent run "$launch/code"\n'
     return head + _IN_BASH + fetch + _own_steps(settings, batch, paths, setup)

@@ -76,6 +76,7 @@ def plan_jobs(
         _links(launch),
         dry_run,
         tuple(variables),
+        launch.manifest.python,
     )
     placement = target.check(needs)
     check_job_template(settings, (*settings.setup, *placement.setup))

@@ -116,8 +116,6 @@ def _missing(found: Survey, live: int) -> list[Event]:
 
 
 def _plan(launch: Launch, count: int, overrides: dict[str, Any]) -> JobPlan:
-    if launch.manifest.python and launch.target(overrides).settings.target == "local":
-        overrides = {"python": launch.manifest.python, **overrides}  # this shell may have another one active
     ours, theirs = launch.folder.mirror, launch.target(overrides).mirror
     if (type(ours), ours.root) != (type(theirs), theirs.root):
         raise Refusal(

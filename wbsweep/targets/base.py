@@ -25,6 +25,7 @@ class Needs:
     links: Mapping[str, str] = field(default_factory=dict)  # path in the repository -> path on this machine
     dry_run: bool = False  # then a service or GPU that is missing or busy is a note, not a refusal
     variables: tuple[str, ...] = ()  # the names of all that jobs get from this machine, secrets included
+    python: str | None = None  # what the launch's first jobs on this machine were given
 
 
 @dataclass(frozen=True)

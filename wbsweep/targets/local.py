@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wbsweep.agent.process_tree import ProcessTree, send
+from wbsweep.agent.python_command import path_with
 from wbsweep.config.settings import Settings
 from wbsweep.errors import Refusal
 from wbsweep.targets import gpus
@@ -33,7 +34,9 @@ class LocalTarget(Target):
         num_gpus, notes = gpus.available(self.settings, needs.jobs, needs.dry_run)
         controller = [sys.executable, "-m", "wbsweep.controllers.local", self.job_paths.root]
         spec = {"controller_command": controller} if needs.controller_process else {}
-        return Placement(num_gpus, self._find_python(), spec=spec, notes=notes)
+        # The shell that resumes a launch may have another environment active.
+        python = self._find_python(self.settings.python or needs.python)
+        return Placement(num_gpus, python, spec=spec, notes=notes)
 
     def pinned_image(self) -> None:
         return None
@@ -62,14 +65,14 @@ class LocalTarget(Target):
 
     def diagnose(self) -> Iterator[Finding]:
         try:
-            yield Finding("Python", True, self._find_python())
+            yield Finding("Python", True, self._find_python(self.settings.python))
         except Refusal as refusal:
             yield Finding("Python", False, refusal.cause, refusal.mend)
         yield gpus.diagnose(self.settings)
 
-    def _find_python(self) -> str:
+    def _find_python(self, wanted: str | None) -> str:
         """The user's, which is rarely the one that wbsweep is installed in."""
-        if wanted := self.settings.python:
+        if wanted:
             path = os.path.expanduser(wanted)
             if found := shutil.which(self.repository / path if "/" in path else path):
                 return os.path.abspath(found)
@@ -84,6 +87,7 @@ class LocalTarget(Target):
         raise Refusal("No Python was found for the trials.", "Activate your environment, or set `python`.")
 
     def _start(self, batch: Batch, name: str) -> Job:
+        path = path_with(batch.placement.python or "", os.environ)  # for `setup` too
         with (
             gpus.reserve(self.settings, batch.placement.num_gpus) as reserved,
             open(self._lock_file(name), "w") as lock,
@@ -94,7 +98,12 @@ class LocalTarget(Target):
             process = subprocess.Popen(
                 batch.command(name),
                 cwd=self.job_paths.root,
-                env={**os.environ, **batch.variables, "CUDA_VISIBLE_DEVICES": ",".join(reserved.devices)},
+                env={
+                    **os.environ,
+                    **batch.variables,
+                    "PATH": path,
+                    "CUDA_VISIBLE_DEVICES": ",".join(reserved.devices),
+                },
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
