@@ -8,7 +8,7 @@ from tests.targets.bed import BaseBed
 COMMANDS = {
     "submit": 'sbatch --job-name {job_name} --output /dev/null --wrap "exec {agent_cmd}"',
     "job_id": r"Submitted batch job (\d+)",
-    "state": "squeue --me --noheader --format '%i %j'",
+    "state": "squeue --me --all --noheader --format '%i %j'",
     "cancel": "scancel {job_id}",
 }
 

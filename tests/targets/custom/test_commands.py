@@ -58,6 +58,7 @@ def test_resume_submits_what_a_failed_submit_left_and_bayes_runs_inside_a_job(pr
     said = project.run(*LAUNCH, expect=1).stderr
     assert "status 7" in said
     assert "the queue is closed" in said
+    assert secret_files() == []
 
     project.write({"open": ""})
     project.run("resume", "--wait")
@@ -65,7 +66,7 @@ def test_resume_submits_what_a_failed_submit_left_and_bayes_runs_inside_a_job(pr
     assert secret_files() == []
 
 
-def test_a_state_command_that_fails_or_cuts_ids_short_frees_no_trial(project):
+def test_a_state_command_that_fails_looks_elsewhere_or_cuts_ids_short_frees_no_trial(project):
     project.grid([1], script=HANGS_ONCE)
     submit = "echo 'job 1 of 1' >&2; printf 'job 123456'; {agent_cmd} &"
     use(project, submit=submit, job_id=r"job (\d+)", state="cat queue | sort")
@@ -74,6 +75,8 @@ def test_a_state_command_that_fails_or_cuts_ids_short_frees_no_trial(project):
     project.write({"queue": "123456 R"})
     project.launch("-d", "train.yaml")
     project.wait_for(running=1)
+    project.write({"queue": ""})
+    assert "listed only for user" in project.run("resume", env={"DOCKER_HOST": "another"}).stdout
     (project.root / "queue").unlink()
     assert "may still run" in project.run("resume").stdout
     project.run("stop")

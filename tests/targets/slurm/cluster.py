@@ -6,6 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+from tests.support.project import wait_for
 from tests.support.services import required
 from tests.targets.bed import read_processes
 
@@ -27,6 +28,11 @@ class Cluster:
 
     def field(self, task, name):
         return self.run("squeue", "-h", "-t", "all", "-j", task, "-O", f"{name}:100")
+
+    def cut_hold_short(self, task):
+        """The hold that follows a requeue."""
+        wait_for(lambda: self.field(task, "State") == "PENDING" and self.field(task, "Reason") == "BeginTime")
+        self.run("scontrol", "update", f"JobId={task}", "StartTime=now+2")
 
     def kept_of_jobs(self):
         """The scripts and environments of all jobs, which Slurm keeps in files."""

@@ -42,8 +42,10 @@ def test_a_trial_outlasts_a_warning_a_requeue_and_a_preemption(bed, project, clu
     warn(cluster, task)
     wait_for(lambda: "BeginTime" in project.run("status").stdout)
     assert outcomes(project) == [("pending", 1, "preempted")]
+    cluster.cut_hold_short(task)
     wait_for_attempt(project, 2)
     cluster.run("scontrol", "requeue", task)
+    cluster.cut_hold_short(task)
     wait_for_attempt(project, 3)
     preempt(cluster)
     bed.assert_nothing_is_left(launch_id)
@@ -53,6 +55,24 @@ def test_a_trial_outlasts_a_warning_a_requeue_and_a_preemption(bed, project, clu
     assert "after ['SIGUSR2', 'SIGTERM', 'SIGTERM']" in project.run("logs").stdout
     assert cluster.jobs(launch_id, "all") == {task: "COMPLETED"}
     assert cluster.field(task, "RestartCnt") == "3"
+
+
+def test_a_trial_saves_in_the_grace_time_of_a_preemption(bed, project, cluster, reserve):
+    reserve("contested")
+    project.grid([1], script=CHECKPOINTING)
+    bed.write_defaults(slurm={"partition": "cancelled", "signal": "SIGUSR2", "requeue": False})
+    cluster.run("scontrol", "update", "PartitionName=cancelled", "GraceTime=60")
+    try:
+        launch_id = launch(project)
+        wait_for_attempt(project, 1)
+        wait_for(lambda: "grace" in cluster.run("squeue", "--steps", "--partition=cancelled"))
+        preempt(cluster)
+    finally:
+        cluster.run("scontrol", "update", "PartitionName=cancelled", "GraceTime=0")
+    bed.assert_nothing_is_left(launch_id)
+
+    assert "after ['SIGUSR2']" in project.run("logs").stdout
+    assert outcomes(project) == [("done", 2, "done")]
 
 
 def test_a_job_comes_back_once_although_its_trainer_requeues_it_too(bed, project, cluster):
@@ -65,6 +85,7 @@ def test_a_job_comes_back_once_although_its_trainer_requeues_it_too(bed, project
     warn(cluster, task)
     wait_for(lambda: cluster.jobs(launch_id) == {task: "PENDING"})
     assert outcomes(project)[1] == ("pending", 0, None)  # no trial starts after the warning
+    cluster.cut_hold_short(task)
     bed.assert_nothing_is_left(launch_id)
 
     assert outcomes(project) == [("done", 2, "done"), ("done", 1, "done")]
@@ -104,6 +125,19 @@ def test_cancelled_jobs_stay_away_and_no_trial_that_exits_0_is_done(bed, project
 
     assert secrets_left() == []
     assert outcomes(project) == [("pending", 1, "preempted")] * 24
+
+
+def test_jobs_can_be_queued_during_a_maintenance(bed, project, cluster, reserve):
+    reserve("doomed")
+    project.grid([1])
+    cluster.run("scontrol", "update", "NodeName=doomed[1-2]", "State=DRAIN", "Reason=a test")
+    try:
+        said = project.run("-s", "sweep.yaml", "-d", "train.yaml", "--slurm.partition=doomed").output
+    finally:
+        cluster.run("scontrol", "update", "NodeName=doomed[1-2]", "State=RESUME")
+
+    assert "wait until they are back" in said
+    project.wait_for(done=1)
 
 
 def test_trials_go_on_elsewhere_when_their_node_dies(bed, project, cluster, reserve, tmp_path):

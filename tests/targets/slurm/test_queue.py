@@ -1,5 +1,6 @@
 """Submitting, waiting and ending, on the test bed's cluster."""
 
+import os
 import subprocess
 import venv
 
@@ -74,7 +75,7 @@ def test_one_array_gives_each_trial_its_own_gpu_in_the_users_environment(
     [
         (["--slurm.qos=small", "--num-machines=4"], "QOSMaxSubmitJobPerUserLimit", "slurm.max_queued_jobs"),
         (["--slurm.qos=small", "--slurm.time=2h"], "QOSMaxWallDurationPerJobLimit", "Lower `slurm.time`"),
-        (["--slurm.time=2-0"], "the partition main allows 1-00:00:00", "Lower it"),
+        (["--slurm.time=2-0"], "the partition main allows 1-00:00:00", "Lower `slurm.time`"),
         (["--slurm.partition=nowhere"], "no such partition", "slurm.partition"),
         (["--num-gpus=5"], "no node of the partition", "--num-gpus"),
     ],
@@ -220,30 +221,42 @@ def test_a_folder_that_the_node_cannot_see_is_reported(bed, project, cluster, wr
     assert "a job could not write in" in diagnosis
 
 
-@pytest.mark.parametrize(
-    ("sacct", "reason"),
-    [
-        ('/usr/bin/sacct "$@" | sed -E "s/FAILED|RUNNING|PENDING/OUT_OF_MEMORY/"', "out of host memory"),
-        ('/usr/bin/sacct "$@" | sed -E "s/FAILED|RUNNING|PENDING/TIMEOUT/"', "timeout"),
-        ("echo Slurm accounting storage is disabled >&2; exit 1", "lost"),
-    ],
-    ids=["memory", "time", "no accounting"],
-)
-def test_the_end_of_a_job_that_slurm_forgot_becomes_its_trials_reason(
-    bed, project, cluster, wrap, gate, sacct, reason
-):
-    project.grid([1], script=GATED)
-    launch_id = launch(project)
-    (task,) = bed.job_ids(launch_id)
-    project.wait_for(running=1)
-    wait_for(lambda: cluster.run("sacct", "-n", "-j", task))
-    bed.kill(task)
+def test_a_job_that_slurm_does_not_list_has_ended_only_when_that_is_sure(bed, project, cluster, wrap, gate):
+    project.grid([1, 2], script=GATED)
+    launch_id = launch(project, "--num-machines=2")
+    tasks = bed.job_ids(launch_id)
+    project.wait_for(running=2)
+    wait_for(lambda: all(cluster.run("sacct", "-n", "-j", task) for task in tasks))
+    running = [("running", 1, None)] * 2
 
     wrap("squeue", "echo 'squeue: error: Unable to contact slurm controller' >&2; exit 1")
-    assert outcomes(project) == [("running", 1, None)]
-    wrap("squeue", "")
-    wrap("scontrol", "echo 'ClusterName = another'")
-    assert outcomes(project) == [("running", 1, None)]
-    wrap("scontrol", 'exec /usr/bin/scontrol "$@"')
-    wrap("sacct", sacct)
-    assert outcomes(project)[0][2] == reason
+    assert outcomes(project) == running
+    wrap("squeue", "")  # as a cache from before the launch would answer
+    assert outcomes(project) == running
+
+    bed.kill(tasks[0])
+    wrap("sacct", f'/usr/bin/sacct "$@" | sed -E "/^{tasks[0]}/s/FAILED|RUNNING|PENDING/OUT_OF_MEMORY/"')
+    assert {reason for *_, reason in outcomes(project)} == {"out of host memory", None}
+
+    bed.kill(tasks[1])
+    wrap("sacct", "echo Slurm accounting storage is disabled >&2; exit 1")
+    for path in project.root.glob(".wbsweep/*/jobs/*"):
+        os.utime(path, (0, 0))
+    assert {reason for *_, reason in outcomes(project)} == {"out of host memory", "lost"}
+
+
+def test_the_users_own_slurm_variables_neither_hide_jobs_nor_get_lost(bed, project, cluster, gate, wrap):
+    wrap("sbatch", f'env >{gate}.env; exec /usr/bin/sbatch "$@"')
+    project.grid([1], script=f"import os; os.environ['DATABASE']\n{GATED}")
+    flags = "-s", "sweep.yaml", "-d", "train.yaml"
+    bed.write_defaults(slurm={"time": None})
+    assert "allows 1-00:00:00" in project.run(*flags, env={"SBATCH_TIMELIMIT": "2-0"}, expect=2).stderr
+    assert "does not answer" in project.run(*flags, env={"SBATCH_CLUSTERS": "other"}, expect=2).stderr
+
+    env = {"SBATCH_WCKEY": "ours", "SBATCH_WAIT": "1", "SQUEUE_NAMES": "other", "SLURM_JOB_ID": "1"}
+    launch(project, env={**env, "DATABASE": "postgres://me:planted@db/runs", "SBATCH_CLUSTERS": "test"})
+    project.wait_for(running=1)
+
+    assert [job["state"] for job in project.json("status", env=env)["jobs"]] == ["running"]
+    assert "SBATCH_WCKEY=ours" in gate.with_suffix(".env").read_text()
+    assert "planted@db" not in cluster.kept_of_jobs()

@@ -18,9 +18,9 @@ log={jobs}/$1.log note={jobs}/$1.exit secrets={secrets}$1
 {read_secrets}
 set -- sh {script} "$1"
 {run_job}
-# A job that was interrupted may be run again, so it has not ended for certain.
-if [ $status -ne {preempted} ] && [ $status -lt 128 ]; then
-  rm -rf "$secrets" 2>/dev/null
+# A job that was interrupted may be run again, and one that was killed may have left trials running.
+if [ $status -lt 128 ]; then
+  [ $status -eq {preempted} ] || rm -rf "$secrets" 2>/dev/null
   echo $status >"$note"
 fi
 exit $status
@@ -52,7 +52,7 @@ class Notes:
     output: Path  # of the submit command; there from the moment before it runs
     errors: Path  # its standard error, which is not searched for the id
     exit: Path  # empty from the job's start, and then its exit status
-    listed: Path  # there once the state command has shown the job
+    listed: Path  # a line for each place where the state command has shown the job
     dropped: Path  # why it will not start
 
     @classmethod
@@ -65,8 +65,12 @@ class Notes:
         return self.exit.exists()
 
     @property
+    def was_interrupted(self) -> bool:
+        return read(self.exit).strip() == str(EXIT_PREEMPTED)
+
+    @property
     def end(self) -> JobState | None:
-        if status := read(self.exit).strip():
+        if (status := read(self.exit).strip()) not in ("", str(EXIT_PREEMPTED)):
             return JobState("ended", f"exit status {status}", failed=status != "0")
         if not self.has_started and (why := read(self.dropped).strip()):
             return JobState("ended", why)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shutil
+import socket
 import sys
 import time
 from collections.abc import Collection, Iterator, Sequence
@@ -21,6 +22,7 @@ from wbsweep.targets.custom.submit_command import check_submit, start_script, su
 from wbsweep.targets.secret_files import secrets_folder, write_secrets
 from wbsweep.targets.templates import check_template, fill, placeholders
 
+_CHOOSE_A_SERVICE = ("DOCKER_HOST", "DOCKER_CONTEXT", "SLURM_CONF", "SLURM_CLUSTERS")
 _LISTED_WITHIN_S = 15
 _CANCEL_MARGIN_S = 60  # beyond the grace period, as a cancel command may wait for the job's end
 
@@ -85,6 +87,9 @@ class CustomTarget(Target):
                 yield jobs[-1:]
                 if len(jobs) == 1:
                     self._try_commands(jobs[0], notes)
+        except WbsweepError:
+            self.release([Job(name) for name in batch.jobs[len(jobs) :]])
+            raise
         finally:
             self.states(jobs)  # which notes those that are listed
 
@@ -132,7 +137,7 @@ class CustomTarget(Target):
         if placeholders(commands.state or ""):
             raise Refusal(
                 "`custom.state` takes no placeholder: it must list all of your unfinished jobs.",
-                "Write one such as: squeue --me --noheader --format '%i %j'",
+                "Write one such as: squeue --me --all --noheader --format '%i %j'",
             )
         check_template("custom.cancel", commands.cancel or "", ["job_id", "job_name"])
         try:
@@ -180,11 +185,19 @@ class CustomTarget(Target):
             return JobState("absent")
         if listing is None:
             return notes.end
+        places = read(notes.listed).splitlines()
         if not listing.isdisjoint({self._id(job), self.job_name(job.name)}):
-            with contextlib.suppress(OSError):
-                notes.listed.touch()
+            if _here() not in places:
+                with contextlib.suppress(OSError), notes.listed.open("a") as file:
+                    print(_here(), file=file)
             return JobState("running" if notes.has_started else "queued")
         # Only a listing that has shown the job can tell that it is gone: it may cut ids short.
-        if notes.listed.exists():
+        if _here() in places or (places and notes.was_interrupted):
             return notes.end or JobState("ended", "the scheduler no longer has it", failed=True)
-        return notes.end
+        return notes.end or (JobState("unknown", f"it was listed only for {places[0]}") if places else None)
+
+
+def _here() -> str:
+    """For another user, or on another machine, the same command may list other jobs."""
+    service = (f"{name}={os.environ[name]}" for name in _CHOOSE_A_SERVICE if name in os.environ)
+    return " ".join([f"user {os.getuid()} on {socket.gethostname()}", *service])

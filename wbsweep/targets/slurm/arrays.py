@@ -35,9 +35,9 @@ def split(jobs: int, at_once: int, array_size: int) -> list[Array]:
     ]
 
 
-def job_named(launch: str, array_name: str, task: str) -> str | None:
-    found = re.fullmatch(rf"{re.escape(launch)}:(\w+)\+(\d+)", array_name)
-    return f"{found[1]}-{int(found[2]) + int(task)}" if found and task.isdigit() else None
+def job_named(launch: str, array_name: str, task: int) -> str | None:
+    found = re.fullmatch(rf"{re.escape(launch)}:(\w+)\+([0-9]{{1,10}})", array_name)
+    return f"{found[1]}-{int(found[2]) + task}" if found else None
 
 
 def batch_of(job: str) -> str:

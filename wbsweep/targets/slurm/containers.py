@@ -112,10 +112,7 @@ class Container:
             image = [f"--container-image={self.file}", f"--container-mounts={listed}"]
             step = '--ntasks=1 --cpus-per-task="$SLURM_CPUS_ON_NODE" --job-name=bash --export=ALL'
             return f"srun {step} {join([*image, f'--container-workdir={self.runs_root}', *own])}"
-        options = [
-            f"--mount=type=bind,{_csv(f'src={host}')},{_csv(f'dst={inside}')}" + ",ro" * fixed
-            for inside, (host, fixed) in mounts.items()
-        ]
+        options = [_bind(host, inside, fixed) for inside, (host, fixed) in mounts.items()]
         return join([self.runtime, "exec", *["--nv"] * has_gpus, *options, *own, self.file])
 
     @property
@@ -138,5 +135,9 @@ class Container:
         return inside or self.paths.full(host), (self.paths.full(host), text.endswith(":ro"))
 
 
-def _csv(field: str) -> str:
-    return '"' + field.replace('"', '""') + '"' if re.search('[",\n]', field) else field
+def _bind(host: str, inside: str, read_only: bool) -> str:
+    """Only --mount takes any path, but Singularity before 3.9 does not have it."""
+    if not re.search('[",:\n]', host + inside):
+        return f"--bind={host}:{inside}" + ":ro" * read_only
+    host, inside = (path.replace('"', '""') for path in (host, inside))
+    return f'--mount=type=bind,"src={host}","dst={inside}"' + ",ro" * read_only

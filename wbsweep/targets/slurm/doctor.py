@@ -11,13 +11,15 @@ from shlex import join, quote
 
 from wbsweep.errors import WbsweepError
 from wbsweep.targets.base import Finding
-from wbsweep.targets.shell import Shell, ShellError
-from wbsweep.targets.slurm.login import before_sbatch, job_id, run_slurm
+from wbsweep.targets.shell import ShellError
+from wbsweep.targets.slurm.login import Login
 from wbsweep.targets.slurm.plan import Plan
 from wbsweep.targets.slurm.refusals import explain
+from wbsweep.targets.slurm.sbatch import before_sbatch, submitted_as
 from wbsweep.targets.slurm.script import running
 
 _PATIENCE_S = 120
+_UNFINISHED = "JobState=(PENDING|CONFIGURING|RUNNING|COMPLETING) Reason=[^ ]*"
 _REACH = """\
 import sys, urllib.error, urllib.request
 try:
@@ -35,17 +37,18 @@ for path; do [ -e "$path" ] || echo "found:missing $path"; done
 """
 
 
-def examine_node(shell: Shell, plan: Plan) -> Iterator[Finding]:
+def examine_node(login: Login, plan: Plan) -> Iterator[Finding]:
     settings = plan.settings
     server = settings.env.get("WANDB_BASE_URL") or os.environ.get("WANDB_BASE_URL", "https://api.wandb.ai")
-    if settings.offline or settings.wandb_key == "none":
+    is_proxy_withheld = any(name.lower().endswith("_proxy") for name in plan.site.withheld)  # it has a login
+    if settings.offline or settings.wandb_key == "none" or is_proxy_withheld:
         server = ""
     if plan.container and not plan.container.is_file:  # converting it would take long
         yield Finding("image", True, f"{plan.container.runtime} will run it; the Python below is the node's")
         plan = replace(plan, container=None, placement=replace(plan.placement, python=None))
     name = f".doctor-{secrets.token_hex(4)}"
     log, mark = f"{plan.runs_root}/{name}", f"{plan.site.secrets_dir}/{name}"
-    lines = _run(shell, plan, _script(plan, server, mark), log, mark).splitlines()
+    lines = _run(login, plan, _script(plan, server, mark), log, mark).splitlines()
     found = {
         key: value
         for key, _, value in (line[6:].partition(" ") for line in lines if line.startswith("found:"))
@@ -97,19 +100,18 @@ def _script(plan: Plan, server: str, mark: str) -> str:
     )
 
 
-def _run(shell: Shell, plan: Plan, script: str, log: str, mark: str) -> str:
+def _run(login: Login, plan: Plan, script: str, log: str, mark: str) -> str:
     """The job's output."""
     options = [*plan.options, "--time=5", "--signal=B:USR1@1", "--job-name=wbsweep-doctor"]
     command = join(["sbatch", "--parsable", *options, f"--output={log.replace('%', '%%')}"])
     prepare = f"mkdir -p {quote(plan.runs_root)} && mkdir -p -m 700 {quote(mark)}"
     job = ""
     try:
-        job = job_id(
-            run_slurm(shell, f"{before_sbatch(plan.settings)}{prepare} && {command} <<<{quote(script)}")
-        )
-        state = f"squeue --noheader --job {job} --format '%T, %r' 2>/dev/null; true"
+        said = login.ask(f"{before_sbatch(plan.site.withheld)}{prepare} && {command} <<<{quote(script)}")
+        job, _ = submitted_as(said)
+        state = f"scontrol show job {job} | grep -oE '{_UNFINISHED}'; true"  # squeue may lag
         deadline = time.monotonic() + _PATIENCE_S
-        while waiting := run_slurm(shell, state):
+        while waiting := login.ask(state):
             if time.monotonic() > deadline:
                 raise WbsweepError(
                     f"The job that tries a node did not end in {_PATIENCE_S} s ({waiting.strip()}).",
@@ -117,9 +119,9 @@ def _run(shell: Shell, plan: Plan, script: str, log: str, mark: str) -> str:
                 )
             time.sleep(1)
         # Listing the folder makes NFS look again.
-        return run_slurm(shell, f"ls {quote(plan.runs_root)} >/dev/null; cat {quote(log)}; true")
+        return login.ask(f"ls {quote(plan.runs_root)} >/dev/null; cat {quote(log)}; true")
     except ShellError as error:
         raise WbsweepError(*explain(error.said)) from None
     finally:
         cancel = f"scancel {job}; " * bool(job)
-        run_slurm(shell, f"{cancel}rm -rf {join([log, mark])}; rmdir {quote(plan.runs_root)}; true")
+        login.ask(f"{cancel}rm -rf {join([log, mark])}; rmdir {quote(plan.runs_root)}; true")

@@ -33,6 +33,7 @@ run_job() {
   agent=$!
   [ "${#controller[@]}" = 0 ] || keep_controller &
   [ -z "$smoke_test" ] || watch_smoke_test &
+  [ -z "$grace_time" ] || watch_preemption &
   in_turn submit_more
   local status
   while signalled='' && { wait "$agent"; status=$?; } && [ -n "$signalled" ]; do :; done
@@ -66,9 +67,16 @@ on_sigterm() {
   [ "$state" = RUNNING ] || go_on
 }
 
+# When a preemption's GraceTime begins, Slurm signals only the job's steps. So an idle one listens.
+watch_preemption() {
+  srun --overlap --ntasks=1 --mem=0 --gres=none --job-name=grace sleep infinity &>/dev/null
+  ask_slurm
+  [[ $state != RUNNING || $preempted != [0-9]* ]] || kill -USR1 $$
+}
+
 ask_slurm() {
   read -r state restarts preempted reason < <(
-    squeue --noheader --states all --job "$task" --Format State,RestartCnt,PreemptTime,Reason | tail -n 1
+    squeue --noheader --states=all --jobs="$task" --Format=State,RestartCnt,PreemptTime,Reason | tail -n 1
   )
   state=${state:-RUNNING}
 }
@@ -115,7 +123,7 @@ submit_task() (
   offset=$(($1 / array_size * array_size)) log=$batch
   [ "$offset" = 0 ] || log=$batch+$offset
   for name in "${!SLURM_@}" CUDA_VISIBLE_DEVICES; do # this job's must not reach the next
-    [[ $name =~ ^SLURM_(CONF|CLUSTERS$|JWT$) ]] || unset "$name"
+    [[ $name =~ ^SLURM_(CONF|(CLUSTERS|JWT|HINT)$) ]] || unset "$name"
   done
   sbatch "${options[@]}" --array=$(($1 - offset)) --job-name="$launch:$batch+$offset" \
     --output="${folder//%/%%}/jobs/$log-%a.log" "${@:2}" "$folder/jobs/$batch.sbatch" "$offset"
@@ -164,6 +172,7 @@ clear_up() {
   while read -r name id state; do
     if [[ $state == PENDING && -e $job.needed ]] && ! grep -qx "$name" "$job.needed"; then
       needless+=("$id")
+      echo "0 not needed" >"$name.end"
       is_live[${name%-*}]+=''
     elif [ -n "$name" ]; then
       is_live[${name%-*}]=1

@@ -8,8 +8,7 @@ from shlex import quote
 
 from wbsweep.config.settings import Settings
 from wbsweep.errors import Refusal
-from wbsweep.targets.shell import Shell
-from wbsweep.targets.slurm.login import sections
+from wbsweep.targets.slurm.login import Login
 
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)\}?")
 
@@ -22,8 +21,8 @@ class ClusterPaths:
     variables: dict[str, str]  # of the login node: HOME, and those that paths use, such as SCRATCH
 
     @classmethod
-    def ask(cls, shell: Shell | None, settings: Settings, repository: Path) -> "ClusterPaths":
-        """With no shell, as in a dry run that cannot reach the cluster, a name stands for its value."""
+    def ask(cls, login: Login | None, settings: Settings, repository: Path) -> "ClusterPaths":
+        """With no login, as in a dry run that cannot reach the cluster, a name stands for its value."""
         slurm = settings.slurm
         named = [
             slurm.runs_dir,
@@ -35,8 +34,8 @@ class ClusterPaths:
         ]
         texts = filter(None, [*named, *slurm.mounts, *slurm.links.values()])
         names = ["HOME", *(name for text in texts for name in _VARIABLE.findall(text))]
-        if shell:
-            variables = sections(shell, {name: f'printf %s "${name}"' for name in names})
+        if login:
+            variables = login.ask_each({name: f'printf %s "${name}"' for name in names})
         else:
             variables = {name: f"/{name}" for name in names}
         return cls(variables["HOME"] if slurm.host else str(repository), variables)
@@ -56,5 +55,5 @@ class ClusterPaths:
         return value
 
 
-def exists(shell: Shell, path: str) -> bool:
-    return bool(shell.run(f"[ ! -e {quote(path)} ] || echo yes"))
+def exists(login: Login, path: str) -> bool:
+    return bool(login.run(f"[ ! -e {quote(path)} ] || echo yes"))

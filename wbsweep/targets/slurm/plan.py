@@ -10,11 +10,11 @@ import wbsweep
 from wbsweep.config.settings import Settings
 from wbsweep.errors import Refusal
 from wbsweep.targets.base import Needs, Placement, Target
-from wbsweep.targets.shell import Shell, ShellError
+from wbsweep.targets.shell import ShellError
 from wbsweep.targets.slurm import containers, environment, options, time_limit
 from wbsweep.targets.slurm.arrays import Array, split
 from wbsweep.targets.slurm.containers import Container
-from wbsweep.targets.slurm.login import run_slurm
+from wbsweep.targets.slurm.login import Login
 from wbsweep.targets.slurm.paths import ClusterPaths, exists
 from wbsweep.targets.slurm.refusals import try_out
 from wbsweep.targets.slurm.site import Site, look
@@ -45,13 +45,13 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, shell: Shell, target: Target, needs: Needs) -> None:
-        self._shell, self._target, self._settings, self._needs = shell, target, target.settings, needs
+    def __init__(self, login: Login, target: Target, needs: Needs) -> None:
+        self._login, self._target, self._settings, self._needs = login, target, target.settings, needs
         self._notes: list[str] = []
         self._resources = options.resource_options(self._settings)
         self._site = self._look()
         self._paths = ClusterPaths.ask(
-            shell if self._site.cluster else None, self._settings, target.repository
+            login if self._site.cluster else None, self._settings, target.repository
         )
 
     def plan(self) -> Plan:
@@ -99,7 +99,7 @@ class Planner:
 
     def _look(self) -> Site:
         try:
-            return look(self._shell, self._settings)
+            return look(self._login, self._settings)
         except Refusal as refusal:
             self._refuse_unless_dry(refusal)
             return Site()
@@ -112,13 +112,13 @@ class Planner:
     def _ask(self, script: str) -> str | None:
         """None where a dry run cannot reach the cluster."""
         try:
-            return run_slurm(self._shell, script) if self._site.cluster else None
+            return self._login.ask(script) if self._site.cluster else None
         except ShellError as error:
             raise Refusal(error.cause, "Mend the `slurm` settings that this comes from.") from None
 
     def _require(self, path: str, mend: str) -> None:
-        if self._site.cluster and not exists(self._shell, path):
-            raise Refusal(f"There is no {path} on {self._shell.where}.", mend)
+        if self._site.cluster and not exists(self._login, path):
+            raise Refusal(f"There is no {path} on {self._login.where}.", mend)
 
     def _container(self, runs_root: str) -> Container | None:
         settings = self._settings
@@ -162,7 +162,7 @@ class Planner:
             if found is not None and found.strip() != wbsweep.__version__:
                 raise Refusal(
                     "This search needs the local controller's process in a job, "
-                    f"and {python} on {self._shell.where} does not have wbsweep {wbsweep.__version__}.",
+                    f"and {python} on {self._login.where} does not have wbsweep {wbsweep.__version__}.",
                     "Use W&B's controller, or name a Python that has it in `slurm.controller_python`.",
                 )
         return [python, "-m", "wbsweep.controllers.local", f"{runs_root}/{self._target.launch}"]
@@ -177,9 +177,11 @@ class Planner:
         if plan.room(site.queued) < min(jobs, 1 + self._settings.smoke_test):
             cause = f"Your {site.queued} jobs in Slurm leave no room under `slurm.max_queued_jobs`."
             self._refuse_unless_dry(Refusal(cause, "Launch again when some have ended."))
+        if site.is_down:
+            self._notes.append("The nodes are down or drained. The jobs wait until they are back.")
         arrays = plan.arrays(jobs, site.queued)
         if (later := jobs - sum(array.size for array in arrays)) > 0:
             self._notes.append(f"{later:,} of the jobs are submitted by the others, as room appears.")
         return try_out(
-            self._shell, site, self._settings, [*plan.options, *(each.option for each in arrays[:1])]
+            self._login, site, self._settings, [*plan.options, *(each.option for each in arrays[:1])]
         )

@@ -26,16 +26,16 @@ run_job "$1"
 _NOTE_PID = """sh -c 'echo $$ >"$0" && exec "$@"' "$folder/jobs/$job.pid\""""
 
 
-def files(plan: Plan, launch: str, batch: Batch, submitted: int, has_secrets: bool) -> dict[str, str]:
+def files(plan: Plan, launch: str, batch: Batch, submitted: int) -> dict[str, str]:
     """By their paths within the runs folder. The job script comes last."""
     stem = f"{LaunchPaths(launch).jobs}/{batch.name}"
     return {
         f"{stem}.job.bash": resources.files(__package__).joinpath("job.bash").read_text(),
-        f"{stem}.sbatch": job_script(plan, launch, batch, submitted, has_secrets),
+        f"{stem}.sbatch": job_script(plan, launch, batch, submitted),
     }
 
 
-def job_script(plan: Plan, launch: str, batch: Batch, submitted: int, has_secrets: bool) -> str:
+def job_script(plan: Plan, launch: str, batch: Batch, submitted: int) -> str:
     settings = plan.settings
     texts = {
         "launch": launch,
@@ -47,7 +47,12 @@ def job_script(plan: Plan, launch: str, batch: Batch, submitted: int, has_secret
         f"total={len(batch.jobs)} submitted={submitted} at_once={settings.num_machines} "
         f"array_size={plan.site.array_size} max_queued={settings.slurm.max_queued_jobs or quote('')}"
     )
-    flags = {"requeue": settings.slurm.requeue, "smoke_test": batch.smoke_test}
+    is_a_step = plan.container and plan.container.runtime == "pyxis"
+    flags = {
+        "requeue": settings.slurm.requeue,
+        "smoke_test": batch.smoke_test,
+        "grace_time": plan.site.has_grace_time and not is_a_step,
+    }
     variables = [
         *(f"{name}={quote(text)}" for name, text in texts.items()),
         f"options=({join(plan.options)})",
@@ -58,7 +63,7 @@ def job_script(plan: Plan, launch: str, batch: Batch, submitted: int, has_secret
     ]
     start = [
         *plan.activation,
-        *["load_secrets"] * has_secrets,
+        *["load_secrets"] * bool(batch.variables or plan.site.withheld),
         "export SLURM_JOB_NAME=bash # Lightning then leaves Slurm, and requeueing, to us",
         *running(plan, f'{"sh" if plan.container else "bash"} "$folder/jobs/$batch.sh" "$job"'),
     ]

@@ -1,26 +1,27 @@
 """What Slurm and the launch folder say about jobs."""
 
+import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from shlex import quote
 
-from wbsweep.agent.ledger import Reason
 from wbsweep.targets.base import Job, JobState
-from wbsweep.targets.shell import Shell
-from wbsweep.targets.slurm.arrays import batch_of, index_of, job_named
-from wbsweep.targets.slurm.login import sections
-from wbsweep.targets.slurm.site import CLUSTER_NAME
+from wbsweep.targets.slurm.arrays import batch_of, index_of
+from wbsweep.targets.slurm.login import Login
+from wbsweep.targets.slurm.squeue import ENDED, SACCT, SQUEUE, Task, array_of, read_listing
 
 _QUEUED = ("PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT")
-_RUNNING = ("RUNNING", "CONFIGURING", "COMPLETING", "SUSPENDED", "STOPPED", "SIGNALING", "STAGE_OUT")
-_ENDED: dict[str, Reason] = {
-    **dict.fromkeys(("COMPLETED", "CANCELLED", "FAILED"), "lost"),
-    **dict.fromkeys(("NODE_FAIL", "BOOT_FAIL"), "node failure"),
-    **dict.fromkeys(("TIMEOUT", "DEADLINE"), "timeout"),
-    "PREEMPTED": "preempted",
-    "OUT_OF_MEMORY": "out of host memory",
-}
+_RUNNING = (
+    "RUNNING",
+    "CONFIGURING",
+    "COMPLETING",
+    "SUSPENDED",
+    "STOPPED",
+    "SIGNALING",
+    "STAGE_OUT",
+    "RESIZING",
+)
 _WHY_WAITING = {
     "Priority": "other jobs go first",
     "Resources": "no node is free",
@@ -29,6 +30,7 @@ _WHY_WAITING = {
     "JobArrayTaskLimit": "num_machines jobs run already",
     "PartitionTimeLimit": "its time limit is above the partition's",
 }
+_SQUEUE_LAG_MIN = 3  # some sites answer it from a cache
 _NO_LOG = (
     "It wrote no log, so the node may not see {}. Put runs_dir on a shared disk; `wbsweep doctor` tries it."
 )
@@ -42,18 +44,7 @@ class Submission:
     user: str
     time: float
     submitted: int  # the jobs past these are submitted by the others
-
-
-@dataclass(frozen=True)
-class Task:
-    id: str
-    state: str
-    why: str
-    node: str
-
-    @property
-    def is_live(self) -> bool:
-        return self.state not in _ENDED
+    secrets: str  # their folder
 
 
 class Queue:
@@ -61,27 +52,28 @@ class Queue:
 
     def __init__(
         self,
-        shell: Shell,
+        login: Login,
         launch: str,
         folder: str,
         submissions: Mapping[str, Submission],
         jobs: Sequence[Job],
     ) -> None:
-        self._shell, self._launch, self._folder, self._submissions = shell, launch, folder, submissions
-        self._names = {job.id: job.name for job in jobs}  # for jobs that someone has renamed
-        users = "".join({f",{each.user}" for each in submissions.values()})
-        found = sections(
-            shell,
+        self._login, self._launch, self._folder, self._submissions = login, launch, folder, submissions
+        # With more than one user, or one twice, squeue fetches every job of the cluster.
+        users = ",".join({each.user for each in submissions.values()}) or '"$UID"'
+        found = login.ask_each(
             {
                 # First: a job that had a log then, and is not in the queue after, has ended.
                 "files": f"ls {quote(folder)} 2>/dev/null; true",
-                "queue": f'squeue --all --array --noheader --states all --user "$UID"{users} '
-                "--format '%i|%K|%T|%r|%N|%j'",
-            },
+                "queue": f"{SQUEUE} --user={users}",
+            }
         )
         self._files = set(found["files"].splitlines())
-        self.tasks = self._by_job(line.split("|", 5) for line in found["queue"].splitlines())
+        self._listing = read_listing(found["queue"], launch, jobs)
+        self.tasks = self._listing.tasks
         self.live_batches = {batch_of(name) for name in self.tasks if self.live(name)}
+        if self._listing.unclear:
+            self.live_batches.update(submissions)
 
     def live(self, job: str) -> list[Task]:
         """More than one while a job that is ending has a successor."""
@@ -92,27 +84,21 @@ class Queue:
         over = [job for job in jobs if job.name not in states]
         return states | (self._endings(over) if over else {})
 
-    def _by_job(self, rows: Iterable[list[str]]) -> dict[str, list[Task]]:
-        tasks: dict[str, list[Task]] = {}
-        for id, number, state, why, node, name in (row for row in rows if len(row) == 6):
-            if job := job_named(self._launch, name, number) or self._names.get(id):
-                tasks.setdefault(job, []).append(Task(id, state, why, node))
-        return {
-            job: sorted(each, key=lambda task: int(task.id.partition("_")[0])) for job, each in tasks.items()
-        }
-
     def _unless_over(self, job: Job) -> JobState | None:
         for task in self.live(job.name)[:1]:
             if task.state in _RUNNING:
-                return JobState("running", task.node)
+                return JobState("running", task.state.removeprefix("RUNNING"))
             if task.state in _QUEUED:
                 plainly = _WHY_WAITING.get(task.why)
                 return JobState(
                     "queued", f"{task.why}: {plainly}" if plainly else task.why.removeprefix("None")
                 )
             return JobState("unknown", task.state)
+        if self._listing.unclear:
+            return JobState("unknown", f"squeue says: {self._listing.unclear[0]}")
         batch = batch_of(job.name)
-        is_for_later = batch in self.live_batches and index_of(job.name) >= self._submissions[batch].submitted
+        made = self._submissions.get(batch)
+        is_for_later = made and batch in self.live_batches and index_of(job.name) >= made.submitted
         if is_for_later and not self._has_trace(job):
             return JobState("queued", "another job submits it when there is room")
         return None
@@ -121,35 +107,38 @@ class Queue:
         return job.name in self.tasks or not self._files.isdisjoint([f"{job.name}.log", f"{job.name}.end"])
 
     def _endings(self, jobs: Sequence[Job]) -> dict[str, JobState]:
-        found = sections(
-            self._shell,
+        find = f"cd {quote(self._folder)} && find ."
+        found = self._login.ask_each(
             {
-                "here": f'echo "$({CLUSTER_NAME}) $UID"',
-                "ends": f"cd {quote(self._folder)} && find . -name '*.end' -exec grep -H '' {{}} +; true",
-                "logs": f"cd {quote(self._folder)} && find . -name '*.log'; true",
+                "here": """echo "$(scontrol show config | sed -n 's/^ClusterName *= //p') $UID\"""",
+                "ends": f"{find} -name '*.end' -exec grep -aH '' {{}} +; true",
+                "logs": f"{find} -name '*.log'; true",
+                "fresh": f"{find} -mmin -{_SQUEUE_LAG_MIN}; true",
                 "accounting": self._sacct() if any(map(self._ended_unseen, jobs)) else "true",
-            },
+            }
         )
-        ends = dict(line.removeprefix("./").split(".end:", 1) for line in found["ends"].splitlines())
-        logs = {line.removeprefix("./").removesuffix(".log") for line in found["logs"].splitlines()}
-        # Its lines are like squeue's, but that an id holds the task's number and a state may have a tail.
-        rows = (line.split("|", 3) for line in found["accounting"].splitlines() if line.count("|") >= 3)
-        accounted = self._by_job(
-            [id, id.partition("_")[2], state.partition(" ")[0], "", node, name]
-            for id, state, node, name in rows
-        )
+        ends = dict(re.findall(r"(?m)^\./(.*?)\.end:(.*)", found["ends"]))
+        logs = set(re.findall(r"(?m)^\./(.*)\.log$", found["logs"]))
+        # Jobs that have just started, and batches just submitted of which squeue lacks an array.
+        unlisted = {
+            batch_of(job.name) for job in jobs if job.id and array_of(job.id) not in self._listing.arrays
+        }
+        too_new = set(re.findall(r"(?m)^\./(.*)\.runs$", found["fresh"]))
+        too_new |= unlisted.intersection(re.findall(r"(?m)^\./(.*)\.slurm\.json$", found["fresh"]))
+        accounted = read_listing(found["accounting"], self._launch, jobs).tasks
         states = {}
         for job in jobs:
             made = self._submissions.get(batch_of(job.name))
             task = next(reversed(self.tasks.get(job.name) or accounted.get(job.name, [])), None)
             if job.name not in self.tasks and made and found["here"] != f"{made.cluster} {made.user}":
-                states[job.name] = JobState(
-                    "unknown", f"user {made.user} has it on the cluster {made.cluster}"
-                )
+                state = JobState("unknown", f"user {made.user} has it on the cluster {made.cluster}")
+            elif (not task or task.is_live) and not too_new.isdisjoint([job.name, batch_of(job.name)]):
+                state = JobState("unknown", "squeue does not list it yet")
             elif not (job.id or task or self._has_trace(job)):
-                states[job.name] = JobState("absent")
+                state = JobState("absent")
             else:
-                states[job.name] = self._ending(task, ends.get(job.name), job.name in logs, bool(logs))
+                state = self._ending(task, ends.get(job.name), job.name in logs, bool(logs))
+            states[job.name] = state
         return states
 
     def _ended_unseen(self, job: Job) -> bool:
@@ -162,9 +151,7 @@ class Queue:
         minutes = (
             int(time.time() - min((each.time for each in self._submissions.values()), default=0)) // 60 + 60
         )
-        return (
-            f"sacct -XnP --starttime now-{minutes}minutes -o JobID,State,NodeList,JobName 2>/dev/null; true"
-        )
+        return f"timeout 20 {SACCT} --starttime=now-{minutes}minutes 2>/dev/null; true"
 
     def _ending(self, task: Task | None, end: str | None, has_log: bool, any_has_log: bool) -> JobState:
         status, _, why = (end or "").partition(" ")
@@ -178,4 +165,4 @@ class Queue:
         detail = f"{state} on {task.node}." if task and state else "Slurm no longer has it."
         if not has_log and state in ("", "FAILED"):
             detail += " " + _NO_LOG.format(self._folder)
-        return JobState("ended", detail, True, _ENDED.get(state, "lost"))
+        return JobState("ended", detail, True, ENDED.get(state, "lost"))

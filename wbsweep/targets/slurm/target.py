@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from shlex import join, quote
@@ -24,11 +25,13 @@ from wbsweep.targets.slurm import script
 from wbsweep.targets.slurm.arrays import Array, batch_of
 from wbsweep.targets.slurm.containers import wants_container
 from wbsweep.targets.slurm.doctor import examine_node
-from wbsweep.targets.slurm.login import before_sbatch, job_id, login_shell, run_slurm, withheld_variables
+from wbsweep.targets.slurm.login import Login
 from wbsweep.targets.slurm.paths import ClusterPaths, exists
 from wbsweep.targets.slurm.plan import Plan, Planner
 from wbsweep.targets.slurm.refusals import explain
-from wbsweep.targets.slurm.site import COUNT_JOBS, SECRETS_DIR
+from wbsweep.targets.slurm.sbatch import before_sbatch, export_withheld, submitted_as
+from wbsweep.targets.slurm.site import COUNT_JOBS
+from wbsweep.targets.slurm.squeue import array_of
 from wbsweep.targets.slurm.states import Queue, Submission
 
 
@@ -38,7 +41,7 @@ class SlurmTarget(Target):
 
     def __init__(self, settings: Settings, repository: Path, launch: str) -> None:
         super().__init__(settings, repository, launch)
-        self._shell = login_shell(settings)
+        self._login = Login(settings.slurm.host)
         self._opened = time.monotonic()
 
     @property
@@ -52,13 +55,13 @@ class SlurmTarget(Target):
             return SharedDisk(self.runs_dir)
         root = re.sub("^~(/|$)", "./", self.settings.slurm.runs_dir)
         if "$" in root:
-            root = ClusterPaths.ask(self._shell, self.settings, self.repository).full(root)
-        return ShellMirror(self._shell, self.runs_dir, root)
+            root = ClusterPaths.ask(self._login, self.settings, self.repository).full(root)
+        return ShellMirror(self._login, self.runs_dir, root)
 
     def check(self, needs: Needs) -> Placement:
-        self._plan = Planner(self._shell, self, needs).plan()
+        self._plan = Planner(self._login, self, needs).plan()
         if self.settings.slurm.host:  # which spares asking again, and lets a dry run do without the host
-            self.mirror = ShellMirror(self._shell, self.runs_dir, self._plan.runs_root)
+            self.mirror = ShellMirror(self._login, self.runs_dir, self._plan.runs_root)
         return self._plan.placement
 
     def pinned_image(self) -> str | None:
@@ -66,11 +69,11 @@ class SlurmTarget(Target):
 
     def provision(self) -> Iterator[str]:
         container = self._plan.container
-        if not (container and container.can_convert) or exists(self._shell, container.file):
+        if not (container and container.can_convert) or exists(self._login, container.file):
             return
         yield f"Converting {self.settings.image} for {container.runtime}."
         try:
-            run_slurm(self._shell, container.conversion())
+            self._login.ask(container.conversion())
         except ShellError as error:
             raise WbsweepError(
                 f"Could not convert {self.settings.image}: {error.said}",
@@ -84,20 +87,22 @@ class SlurmTarget(Target):
             for array in arrays
         ]
         submitted = sum(array.size for array in arrays)
-        return [
-            *commands,
-            script.job_script(self._plan, self.launch, batch, submitted, bool(self._variables(batch))),
-        ]
+        return [*commands, script.job_script(self._plan, self.launch, batch, submitted)]
 
     def submit(self, batch: Batch) -> Iterator[Sequence[Job]]:
-        queued = int(run_slurm(self._shell, COUNT_JOBS)) if self.settings.slurm.max_queued_jobs else 0
+        is_limited = self.settings.slurm.max_queued_jobs
+        queued = int(self._login.ask_each({"jobs": COUNT_JOBS})["jobs"]) if is_limited else 0
         if not (arrays := self._plan.arrays(len(batch.jobs), queued, bool(batch.after))):
             raise WbsweepError(f"You have {queued} jobs in Slurm by now, as many as `slurm.max_queued_jobs`.")
-        self._write_files(batch, sum(array.size for array in arrays))
-        id = None
+        site, id = self._plan.site, None
+        secrets = f"{site.secrets_dir}/{self.launch}.{batch.name}"
+        made = Submission(site.cluster, site.user, time.time(), sum(each.size for each in arrays), secrets)
         try:
+            self._write_files(batch, made)
             for array in arrays:
-                id = self._sbatch(batch, array, id)
+                id, cluster = self._sbatch(batch, array, id)
+                if cluster not in ("", site.cluster):  # a site's own sbatch may choose one
+                    self._keep(batch, replace(made, cluster=cluster))
                 yield [Job(batch.jobs[index], f"{id}_{index - array.offset}") for index in array.indexes]
         except WbsweepError:
             if id is None:
@@ -119,28 +124,22 @@ class SlurmTarget(Target):
         if tasks := [task for job in jobs for task in queue.live(job.name)]:
             # Those that wait go first, or they would start in the place of those that run.
             ids = (task.id for task in sorted(tasks, key=lambda task: task.state != "PENDING"))
-            run_slurm(self._shell, f"echo {join(ids)} | xargs scancel --quiet")
+            self._login.ask(f"echo {join(ids)} | xargs scancel --quiet")
 
     def release(self, jobs: Sequence[Job]) -> None:
         """Jobs remove their secrets themselves, unless the last was killed or never ran."""
         self._mark_ended([job for job in jobs if not job.id], "0 not submitted")  # its sbatch may yet arrive
         with contextlib.suppress(ShellError):
-            if batches := {batch_of(job.name) for job in jobs} - self._queue(jobs).live_batches:
-                run_slurm(self._shell, "rm -rf " + " ".join(map(self._secrets_folder, batches)))
+            made = self._submissions(jobs)
+            if batches := made.keys() - self._queue(jobs).live_batches:
+                self._login.run(join(["rm", "-rf", *(made[batch].secrets for batch in batches)]))
 
     def diagnose(self) -> Iterator[Finding]:
         links = {path: str(self.repository / path) for path in map(os.path.normpath, self.settings.link)}
         self.check(Needs(self.settings.num_machines, "local", links=links))
         site = self._plan.site
         yield Finding("Slurm", True, f"{site.cluster}, version {site.version}, would accept these jobs")
-        yield from examine_node(self._shell, self._plan)
-
-    def _variables(self, batch: Batch) -> dict[str, str]:
-        return {**withheld_variables(self.settings), **batch.variables}
-
-    def _secrets_folder(self, batch: str) -> str:
-        """As a word of the shell."""
-        return f"{SECRETS_DIR}/{quote(f'{self.launch}.{batch}')}"
+        yield from examine_node(self._login, self._plan)
 
     def _submission_file(self, batch: str) -> str:
         return f"{LaunchPaths(self.launch).jobs}/{batch}.slurm.json"
@@ -150,35 +149,33 @@ class SlurmTarget(Target):
             write_atomically(self.runs_dir / path, content)
         self.mirror.push(list(files))
 
-    def _write_files(self, batch: Batch, submitted: int) -> None:
-        variables, site = self._variables(batch), self._plan.site
-        texts = script.files(self._plan, self.launch, batch, submitted, bool(variables))
-        made = msgspec.json.encode(Submission(site.cluster, site.user, time.time(), submitted))
-        self._write(
-            {self._submission_file(batch.name): made}
-            | {path: os.fsencode(text) for path, text in texts.items()}
-        )
-        if variables:
-            folder = self._secrets_folder(batch.name)
-            self._shell.run(
-                f"umask 077; mkdir -p {folder} && cat >{folder}/env",
-                lambda pipe: pipe.write(as_shell_exports(variables)),
+    def _keep(self, batch: Batch, made: Submission) -> None:
+        self._write({self._submission_file(batch.name): msgspec.json.encode(made)})
+
+    def _write_files(self, batch: Batch, made: Submission) -> None:
+        self._keep(batch, made)
+        texts = script.files(self._plan, self.launch, batch, made.submitted)
+        self._write({path: os.fsencode(text) for path, text in texts.items()})
+        if batch.variables or self._plan.site.withheld:
+            # With -m, as a default ACL overrides the umask.
+            self._login.ask(
+                f"umask 077; mkdir -p -m 700 {quote(made.secrets)} && "
+                f"{{ {export_withheld(self._plan.site.withheld)}; cat; }} >{quote(made.secrets)}/env",
+                lambda pipe: pipe.write(as_shell_exports(batch.variables)),
             )
 
-    def _sbatch(self, batch: Batch, array: Array, previous: str | None) -> str:
-        """The array's id."""
+    def _sbatch(self, batch: Batch, array: Array, previous: str | None) -> tuple[str, str]:
+        """The array's id, and its cluster if sbatch names one."""
         command = script.sbatch(self._plan, self.launch, batch, array, previous)
         try:
-            said = run_slurm(
-                self._shell, f"{before_sbatch(self.settings, batch.secrets)}{command} </dev/null"
-            )
-            if id := job_id(said):
-                return id
+            said = self._login.ask(f"{before_sbatch(self._plan.site.withheld)}{command} </dev/null")
+            if any(reply := submitted_as(said)):
+                return reply
         except ShellError as error:
             said = error.said
         first = Job(batch.jobs[array.offset])
         for task in self._queue([first]).tasks.get(first.name, []):  # only the reply was lost
-            return task.id.partition("_")[0]
+            return array_of(task.id), ""
         raise WbsweepError(*explain(said))
 
     def _follow(self, batch: Batch, smoke_test: Job, followers: str) -> None:
@@ -194,16 +191,18 @@ class SlurmTarget(Target):
             names = join(job.name for job in jobs)
             mark = f'for job in {names}; do [ -e "$job.end" ] || echo {text} >"$job.end"; done'
             with contextlib.suppress(ShellError):  # a full disk must not keep jobs from being cancelled
-                self._shell.run(f"cd {quote(self.job_paths.jobs)} && {mark}")
+                self._login.run(f"cd {quote(self.job_paths.jobs)} && {mark}")
 
-    def _queue(self, jobs: Sequence[Job]) -> Queue:
+    def _submissions(self, jobs: Sequence[Job]) -> dict[str, Submission]:
         paths = {
             batch: self.runs_dir / self._submission_file(batch)
             for batch in {batch_of(job.name) for job in jobs}
         }
-        submissions = {
+        return {
             batch: msgspec.json.decode(path.read_bytes(), type=Submission)
             for batch, path in paths.items()
             if path.exists()
         }
-        return Queue(self._shell, self.launch, self.job_paths.jobs, submissions, jobs)
+
+    def _queue(self, jobs: Sequence[Job]) -> Queue:
+        return Queue(self._login, self.launch, self.job_paths.jobs, self._submissions(jobs), jobs)
