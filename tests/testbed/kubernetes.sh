@@ -91,7 +91,8 @@ start_control_plane() {
     --kubelet-preferred-address-types Hostname
   wait_until 180 cluster get --raw /readyz
   local as_part=(--kubeconfig "$STATE/kubeconfig" --secure-port 0 --leader-elect=false)
-  start_daemon controller "$BIN/kube-controller-manager" "${as_part[@]}" \
+  # By default a test's claim may wait 15 s for its volume.
+  start_daemon controller "$BIN/kube-controller-manager" "${as_part[@]}" --pvclaimbinder-sync-period 1s \
     --root-ca-file "$STATE/cert.pem" --flex-volume-plugin-dir "$STATE/plugins"
   start_daemon scheduler "$BIN/kube-scheduler" "${as_part[@]}"
 }
