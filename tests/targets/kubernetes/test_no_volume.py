@@ -45,7 +45,8 @@ def test_large_code_is_refused_unless_the_pods_clone_it(bed, project, post, serv
 
     assert "--clone-url" in project.run(*FILES, expect=2).stderr
     assert "from a sweep on W&B" in project.run(*FILES, "--controller", "local", expect=2).stderr
-    assert (server.sweeps, bed.get("jobs"), list(project.root.glob("sweep_history/*"))) == ({}, [], [])
+    assert (server.sweeps, bed.get("jobs", "wbsweep.launch")) == ({}, [])
+    assert list(project.root.glob("sweep_history/*")) == []
 
     project.git("clone", "-q", "--bare", ".", post.folder / "remote.git")
     project.launch("-d", "train.yaml", "--clone-url", post.folder / "remote.git", "--detach")
@@ -53,13 +54,13 @@ def test_large_code_is_refused_unless_the_pods_clone_it(bed, project, post, serv
 
 
 def test_a_pod_on_a_node_that_is_lost_is_unknown_until_the_user_vouches_for_it(bed, project, request):
-    """Any volume would do; with none, no helper is needed."""
+    """With no volume, and an image that is named by digest, no helper is needed."""
     project.grid()
     node = f"lost-{bed.namespace}"
     bed.create("Node", node)
     request.addfinalizer(lambda: bed.kubectl("delete", "node", node))
     bed.write_defaults(kubernetes={"volume": "none", "pod_patch": {"nodeName": node}})
-    project.launch("-d", "train.yaml", "--detach")
+    project.launch("-d", "train.yaml", "--image", f"localhost/any@sha256:{'0' * 64}", "--detach")
     wait_for(lambda: bed.get("pods"))
 
     bed.kubectl("delete", "pods", "--all", "--grace-period=1", "--wait=false")

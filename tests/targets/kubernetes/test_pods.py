@@ -5,7 +5,11 @@ import os
 import random
 import shutil
 
+import docker
+
 from tests.support.project import wait_for
+from tests.support.registry import Registry
+from tests.support.services import required
 from tests.support.trials import by_x
 
 # The first attempts at 1 and 2 run until they are signalled, and then take their time to save.
@@ -109,8 +113,9 @@ def test_status_explains_a_pod_that_waits_and_stop_ends_single_jobs(bed, project
     launch = project.launch("-d", "train.yaml", "--num-machines", 3, "--num-gpus", 2, "--detach")
 
     assert sorted(each["gpus"] for each in post.wait_for("started", 4)) == ["0", "0", "1", "1"]
+    # A node may take seconds to report that a pod runs.
+    wait_for(lambda: sorted(job["state"] for job in jobs_of(project)) == ["queued", "running", "running"])
     waiting, first, second = sorted(jobs_of(project), key=lambda job: job["state"])
-    assert waiting["state"] == "queued"
     assert "Insufficient example.com/gpu" in project.run("status").stdout
 
     project.run("stop", "--job", waiting["name"])
@@ -120,6 +125,7 @@ def test_status_explains_a_pod_that_waits_and_stop_ends_single_jobs(bed, project
 
     wait_for(lambda: bed.get("jobs", "wbsweep.launch")[0]["status"].get("succeeded") == 2)
     assert (post.folder / "setup").read_text() == "once\n" * 2
+    wait_for(lambda: not bed.get("jobs,pods", "!wbsweep.launch"))  # the helper leaves by itself
 
     post.open()
     wait_for(lambda: project.status()["outcome"] != "running")
@@ -128,7 +134,7 @@ def test_status_explains_a_pod_that_waits_and_stop_ends_single_jobs(bed, project
     bed.assert_nothing_is_left(launch)
 
 
-def test_a_failed_setup_gets_no_second_pod_and_the_helper_leaves_by_itself(bed, project, post):
+def test_a_failed_setup_gets_no_second_pod(bed, project, post):
     project.grid()
     bed.write_defaults(
         kubernetes={"setup": [f"echo once >>{post.folder}/setup", "echo no such wheel; exit 9"]}
@@ -139,7 +145,6 @@ def test_a_failed_setup_gets_no_second_pod_and_the_helper_leaves_by_itself(bed, 
     assert "no such wheel" in launched.output
     assert "status 9" in launched.output
     assert (post.folder / "setup").read_text() == "once\n"
-    wait_for(lambda: not bed.get("jobs,pods"))
     assert "no such wheel" in project.run("logs").stdout
 
 
@@ -168,6 +173,23 @@ def test_a_launch_stays_with_its_cluster_when_the_kubeconfig_moves_on(bed, proje
     bed.assert_nothing_is_left(launch)
 
 
+def test_a_launch_keeps_its_image_although_the_tag_moves(bed, project, post):
+    project.grid([1], post.script('tell("ran", version=os.environ["VERSION"])'))
+    with docker.APIClient(required("WBSWEEP_TEST_DOCKER_HOST")) as engine:
+        saved = b"".join(engine.get_image(required("WBSWEEP_TEST_IMAGE")))
+    with Registry(saved) as registry:
+        bed.write_defaults(image=registry.image, kubernetes={"pod_patch": {"hostNetwork": True}})
+        by_digest = registry.push(1)
+        first = project.launch("-d", "train.yaml", "--wait")
+        registry.push(2)  # while the node has the old one under that tag
+
+        project.launch("-d", "train.yaml", "--wait")
+        project.run("resume", first, "--all", "--yes", "--wait")
+
+    assert [each["version"] for each in post.told("ran")] == ["1", "2", "1"]
+    assert by_digest in bed.record(first)["batches"][0]["submissions"][0]
+
+
 def test_resume_makes_up_for_a_launcher_that_died_after_creating_the_job(bed, project, tmp_path):
     project.grid()
     dying = tmp_path / "kubectl"
@@ -194,7 +216,7 @@ def test_status_explains_a_queue_a_quota_an_image_and_memory(bed, project, wandb
     bed.kubectl("create", "quota", "small", "--hard=pods=0")
     wait_for(lambda: bed.get("quota")[0]["status"].get("used"))
     launch = project.launch("-d", "train.yaml", "--detach")
-    (job,) = (each["metadata"]["name"] for each in bed.get("jobs"))
+    (job,) = (each["metadata"]["name"] for each in bed.get("jobs", "wbsweep.launch"))
 
     wait_for_job(project, 0, "queued", "exceeded quota: small")
     bed.kubectl("patch", "job", job, "-p", '{"spec": {"suspend": true}}')

@@ -1,6 +1,5 @@
 """What is refused before anything is created, and what `doctor` looks at."""
 
-import json
 import re
 from collections.abc import Iterator
 
@@ -9,7 +8,7 @@ from wbsweep.config.settings import Settings
 from wbsweep.errors import Refusal
 from wbsweep.targets.base import Needs
 from wbsweep.targets.kubernetes import manifests
-from wbsweep.targets.kubernetes.kubectl import Kubectl, KubectlError, Object
+from wbsweep.targets.kubernetes.kubectl import Kubectl, KubectlError, Object, read
 from wbsweep.targets.kubernetes.pod_spec import HOST_LABEL, claims_to_mount, job_pod
 
 _OLDEST = (1, 29)  # before it, an index cannot fail alone
@@ -85,7 +84,7 @@ def check_needs(settings: Settings, needs: Needs) -> None:
 def check_server(kubectl: Kubectl) -> str:
     place = kubectl.place
     try:
-        version = json.loads(kubectl.call("version", "--output=json"))["serverVersion"]["gitVersion"]
+        version = read(kubectl.call("version", "--output=json"), Object)["serverVersion"]["gitVersion"]
     except KubectlError as error:
         raise Refusal(
             f"Cannot reach the cluster of the context {place.context}. {error.cause}",
@@ -154,8 +153,9 @@ def check_gpus(kubectl: Kubectl, settings: Settings) -> str:
         nodes = kubectl.get("nodes", f"--selector={selector}")
     except KubectlError:
         return "not checked, as you may not list the nodes"
-    counts = [node["status"].get("allocatable", {}).get(section.gpu_resource, 0) for node in nodes]
-    if not (fitting := sum(int(count) >= settings.num_gpus for count in counts)):
+    counts = [node["status"].get("allocatable", {}).get(section.gpu_resource, "0") for node in nodes]
+    # Kubernetes writes 1000, as of slices of a GPU, as 1k.
+    if not (fitting := sum(not count.isdecimal() or int(count) >= settings.num_gpus for count in counts)):
         raise Refusal(
             f"No node has {settings.num_gpus} of {section.gpu_resource}, so pods wait until one is added.",
             "Check --num-gpus, `kubernetes.gpu_resource` and `kubernetes.node_selector`.",
@@ -166,7 +166,7 @@ def check_gpus(kubectl: Kubectl, settings: Settings) -> str:
 def _rights(settings: Settings) -> Iterator[tuple[str, str]]:
     yield from ((verb, resource) for resource, verbs in _RIGHTS.items() for verb in verbs)
     yield "get", "pods/log"
-    yield ("get", "secrets") if settings.kubernetes.volume == NO_VOLUME else ("create", "pods/exec")
+    yield ("list", "secrets") if settings.kubernetes.volume == NO_VOLUME else ("create", "pods/exec")
 
 
 def _has_right(kubectl: Kubectl, verb: str, resource: str) -> bool:

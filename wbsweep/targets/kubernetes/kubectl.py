@@ -8,13 +8,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from wbsweep.config.sections.kubernetes import KubernetesSettings
 from wbsweep.errors import Refusal, WbsweepError
 from wbsweep.store.files import write_atomically
 
 Object = dict[str, Any]
+T = TypeVar("T")
 _PAUSES_S = (1, 3)  # before a query is tried again
 
 
@@ -28,6 +31,11 @@ class Place:
     server: str
     namespace: str
     volume: str | None
+
+
+@dataclass(frozen=True)
+class _List:
+    items: list[Object]
 
 
 class Kubectl:
@@ -68,23 +76,28 @@ class Kubectl:
         return _run(self.command("--request-timeout=60s", *arguments), text)
 
     def get(self, *arguments: str) -> list[Object]:
-        """What exists of these. A network's hiccup must not end a command that follows a launch."""
-        query = ("get", *arguments, "--ignore-not-found", "--output=json")
+        """A list. A network's hiccup must not end a command that follows a launch.
+
+        Never with --ignore-not-found, under which a gateway's 404 reads as a list with no Job in it.
+        """
         for pause in _PAUSES_S:
             try:
-                return _objects(self.call(*query))
+                return self._list(arguments)
             except KubectlError as error:
                 if "(Forbidden)" in error.cause:
                     raise
                 time.sleep(pause)
-        return _objects(self.call(*query))
+        return self._list(arguments)
+
+    def _list(self, arguments: Sequence[str]) -> list[Object]:
+        return read(self.call("get", *arguments, "--output=json"), _List).items
 
     def create(self, objects: Sequence[Object], *options: str) -> None:
         """Not `apply`, which would copy a Secret's values into an annotation."""
         self.call("create", "--filename=-", *options, text="\n".join(map(json.dumps, objects)))
 
     def create_job(self, job: Object) -> Object:
-        return _objects(self.call("create", "--filename=-", "--output=json", text=json.dumps(job)))[0]
+        return read(self.call("create", "--filename=-", "--output=json", text=json.dumps(job)), Object)
 
     def delete(self, kind: str, names: Sequence[str]) -> None:
         """Returns at once. In the foreground, a Job is listed for as long as one of its pods is."""
@@ -100,7 +113,7 @@ def _look_up(context: str | None, namespace: str | None, volume: str | None) -> 
         )
     try:
         chosen = [f"--context={context}"] if context else []
-        config = json.loads(_run(["kubectl", "config", "view", "--minify", "--output=json", *chosen]))
+        config = read(_run(["kubectl", "config", "view", "--minify", "--output=json", *chosen]), Object)
     except KubectlError as error:
         raise Refusal(
             f"Your kubeconfig has no {f'context {context}' if context else 'current context'}. {error.cause}",
@@ -125,6 +138,8 @@ def _run(command: Sequence[str], text: str = "") -> str:
     return done.stdout
 
 
-def _objects(text: str) -> list[Object]:
-    reply = json.loads(text or '{"items": []}')
-    return list(reply.get("items", [reply]))
+def read(text: str, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(text, type=shape)
+    except msgspec.DecodeError as error:
+        raise KubectlError(f"kubectl's answer cannot be read: {error}") from None

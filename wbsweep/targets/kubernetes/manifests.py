@@ -34,11 +34,12 @@ def object_name(launch: str, batch: str) -> str:
     return f"wbsweep-{short_id(launch)}-{batch}"
 
 
-def job(target: Target, batch: Batch) -> Object:
+def job(target: Target, batch: Batch, image: str) -> Object:
     settings, name = target.settings, object_name(target.launch, batch.name)
     section, job_name = settings.kubernetes, f"{batch.name}-$(JOB_COMPLETION_INDEX)"
     container = {
         "name": CONTAINER,
+        "image": image,
         "command": ["sh", f"{BATCH_PATH}/start.sh", target.mirror.root, target.job_paths.job_log(job_name)],
         "args": batch.command(job_name),
         "env": [{"name": "WBSWEEP_KILLS", "valueFrom": {"fieldRef": {"fieldPath": _FAILURES}}}],

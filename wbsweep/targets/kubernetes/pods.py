@@ -8,6 +8,7 @@ from wbsweep.agent.ledger import Reason
 from wbsweep.targets.kubernetes.kubectl import Kubectl, KubectlError, Object
 from wbsweep.targets.kubernetes.pod_spec import CONTAINER
 
+OWNER_LABEL = "batch.kubernetes.io/job-name"
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
 _LATE_S = 15
 _ORDINARY_WAITS = (None, "ContainerCreating", "PodInitializing")
@@ -24,7 +25,7 @@ class Events:
 
     def why_no_pod(self, job: Object) -> str:
         event = self.latest(job)
-        return event["message"] if event.get("reason") == "FailedCreate" else ""
+        return event.get("message", "no pod yet") if event.get("reason") == "FailedCreate" else ""
 
     @cached_property
     def _by_subject(self) -> dict[str, Object]:
@@ -45,12 +46,13 @@ class Pod:
         self.is_being_deleted = "deletionTimestamp" in data["metadata"]
         self.has_ended = self._status["phase"] in ("Succeeded", "Failed")
         self.has_failed = self._status["phase"] == "Failed"
-        self._containers = self._status.get("initContainerStatuses", []) + self._status.get(
-            "containerStatuses", []
-        )
-        self._state: Object = next(
-            (each["state"] for each in self._containers if each["name"] == CONTAINER), {}
-        )
+        self._containers = [
+            *self._status.get("initContainerStatuses", []),
+            *self._status.get("containerStatuses", []),
+        ]
+        own: Object = next((each for each in self._containers if each["name"] == CONTAINER), {})
+        self.image_id: str = own.get("imageID", "")
+        self._state: Object = own.get("state", {})
         self.is_running = "running" in self._state and not self.has_ended
         self.has_started = "running" in self._state or "terminated" in self._state
 
@@ -71,7 +73,7 @@ class Pod:
     def obstacle(self) -> str:
         """Why it cannot start, if waiting is unlikely to help."""
         for container in self._containers:
-            waiting = container["state"].get("waiting", {})
+            waiting = container.get("state", {}).get("waiting", {})
             said = waiting.get("message") or waiting.get("reason")
             if waiting.get("reason") in _PULL_FAILURES:
                 return f"cannot pull the image: {said}; check `image` and `kubernetes.pull_secrets`"
@@ -89,7 +91,9 @@ class Pod:
         end = self._state.get("terminated", {})
         # Under cgroup v1, a pod that outlived a greedy trial is marked too.
         if end.get("reason") == "OOMKilled" and end["exitCode"] > 128:
-            limit = self._data["spec"]["containers"][0]["resources"].get("limits", {}).get("memory")
+            # A webhook may have put a container of its own first.
+            (own,) = (each for each in self._data["spec"]["containers"] if each["name"] == CONTAINER)
+            limit = own.get("resources", {}).get("limits", {}).get("memory")
             where = f"at its limit of {limit}" if limit else "on its node"
             return f"out of memory {where}; raise `kubernetes.memory`", "out of host memory"
         if disruption := self._condition("DisruptionTarget", "True"):

@@ -6,9 +6,8 @@ from functools import cache, cached_property
 from wbsweep.targets.base import Job, JobState
 from wbsweep.targets.kubernetes.kubectl import Kubectl, Object
 from wbsweep.targets.kubernetes.manifests import LAUNCH_LABEL, object_name, short_id
-from wbsweep.targets.kubernetes.pods import Events, Pod, pods_among
+from wbsweep.targets.kubernetes.pods import OWNER_LABEL, Events, Pod, pods_among
 
-_OWNER_LABEL = "batch.kubernetes.io/job-name"
 _INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 
 
@@ -31,7 +30,8 @@ class Observed:
         self.owners = {each["metadata"]["name"]: each for each in found if each["kind"] == "Job"}
         self.pods: dict[tuple[str, int], list[Pod]] = defaultdict(list)
         for pod in pods_among(found):
-            self.pods[pod.labels[_OWNER_LABEL], int(pod.labels[_INDEX_LABEL])].append(pod)
+            if {OWNER_LABEL, _INDEX_LABEL} <= pod.labels.keys():  # others may copy a Job's labels
+                self.pods[pod.labels[OWNER_LABEL], int(pod.labels[_INDEX_LABEL])].append(pod)
 
     def state(self, job: Job) -> JobState:
         name, index = locate(self._launch, job.name)
@@ -90,7 +90,8 @@ class Observed:
         return JobState("ended", detail, True, reason)
 
     def _is_cancelled(self, name: str, index: int) -> bool:
-        return name in self.owners and cancelled_mark(index) in self.owners[name]["metadata"]["annotations"]
+        owner = self.owners.get(name)
+        return owner is not None and cancelled_mark(index) in owner["metadata"].get("annotations", {})
 
     @cached_property
     def _config_maps(self) -> set[str]:

@@ -19,6 +19,7 @@ from wbsweep.store.files import make_ignored_folder, write_atomically
 from wbsweep.store.mirror import Mirror
 from wbsweep.targets.base import Batch, Finding, Job, JobState, Needs, Placement, Target
 from wbsweep.targets.kubernetes import checks, manifests
+from wbsweep.targets.kubernetes.image import ImagePin
 from wbsweep.targets.kubernetes.kubectl import Kubectl, KubectlError, Object
 from wbsweep.targets.kubernetes.parcel import PARCEL, NoVolume, check_fits, parcel
 from wbsweep.targets.kubernetes.pod_spec import CONTAINER, VOLUME_PATH
@@ -64,26 +65,28 @@ class KubernetesTarget(Target):
         )
 
     def provision(self) -> Iterator[str]:
-        if not self.mirror.is_shared:
-            return
-        yield f"Reaching {self._shell.where} through a pod, whose node may have to pull the image."
-        root, complain = quote(self.mirror.root), 'echo "uid $(id -u) cannot write"'
+        pin, digest = self._pin, None
         try:
-            self._shell.run(f"mkdir -p {root} && [ -w {root} ] || ! {complain} {root} >&2")
+            if not pin.is_settled:
+                yield f"Pulling {pin.image} in a helper pod."
+                digest = pin.look_up(self.kubectl)
+                yield f"Pods run {digest}." if digest else "No digest was found, so pods follow the tag."
+            if self.mirror.is_shared:
+                yield f"Reaching {self._shell.where} through a pod."
+                self._try_volume()
         except WbsweepError as error:
-            if isinstance(error, ShellError) and error.started:
-                mend = "Set `kubernetes.folder`, or a `securityContext` in `kubernetes.pod_patch`."
-                raise Refusal(error.cause, mend) from None
             raise Refusal(error.cause, error.mend) from None
         make_ignored_folder(self.runs_dir)
         self.kubectl.keep_place()
+        if not pin.is_settled:
+            pin.keep(digest)
 
     def check_snapshot(self, code: Code) -> None:
         if not self.mirror.is_shared:
             check_fits(self.runs_dir, code)
 
     def render(self, batch: Batch) -> list[str]:
-        job = manifests.job(self, batch)
+        job = manifests.job(self, batch, self._pin.image)
         objects = [
             job,
             manifests.secret(job, dict.fromkeys(batch.variables, ""), batch.secrets),
@@ -96,10 +99,9 @@ class KubernetesTarget(Target):
 
     def submit(self, batch: Batch) -> Iterator[Sequence[Job]]:
         files = {} if self.mirror.is_shared else {PARCEL: parcel(self.runs_dir, self.launch, batch)}
-        self.kubectl.keep_place()
         # The Job comes first, so that there is never a Secret without an owner to take it along.
         # No pod starts before the ConfigMap is there.
-        job = self.kubectl.create_job(manifests.job(self, batch))
+        job = self.kubectl.create_job(manifests.job(self, batch, self._pin.image))
         name = job["metadata"]["name"]
         try:
             self.kubectl.create([manifests.secret(job, batch.variables, batch.secrets)])
@@ -158,6 +160,10 @@ class KubernetesTarget(Target):
             except WbsweepError as error:
                 yield Finding(subject, False, error.cause, error.mend)
 
+    @property
+    def _pin(self) -> ImagePin:
+        return ImagePin(self.settings, self.runs_dir / self.launch / "images.json")
+
     @cached_property
     def _shell(self) -> VolumeShell:
         return VolumeShell(self.settings, self.kubectl)
@@ -165,7 +171,16 @@ class KubernetesTarget(Target):
     @property
     def _specimen(self) -> Object:
         """A Job to try on the API server."""
-        return manifests.job(self, Batch("test", ("test-0",), "test.sh", Code(""), Placement(0)))
+        batch = Batch("test", ("test-0",), "test.sh", Code(""), Placement(0))
+        return manifests.job(self, batch, self._pin.image)
+
+    def _try_volume(self) -> None:
+        root, complain = quote(self.mirror.root), 'echo "uid $(id -u) cannot write"'
+        try:
+            self._shell.run(f"mkdir -p {root} && [ -w {root} ] || ! {complain} {root} >&2")
+        except ShellError as error:
+            mend = "Set `kubernetes.folder`, or a `securityContext` in `kubernetes.pod_patch`."
+            raise Refusal(error.cause, mend if error.started else "") from None
 
     def _by_owner(self, observed: Observed, jobs: Sequence[Job]) -> dict[str, set[int]]:
         """The indexes of these jobs, for each Job that still exists."""
@@ -189,7 +204,7 @@ class KubernetesTarget(Target):
                     write_atomically(path, masker.text(text).encode())
 
     def _masker(self, name: str) -> Masker | None:
-        for secret in self.kubectl.get("secret", name):
+        for secret in self.kubectl.get("secrets", f"--field-selector=metadata.name={name}"):
             names = secret["metadata"]["annotations"][manifests.SECRET_NAMES].split()
             return Masker(os.fsdecode(base64.b64decode(secret["data"][each])) for each in names)
         return None
