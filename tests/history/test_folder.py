@@ -135,7 +135,7 @@ def test_two_peoples_records_merge_without_a_conflict(project, shared_start):
     assert len((history.folder / "sweep_history.txt").read_text().splitlines()) == 2 + shared_start
 
 
-def test_results_read_back_and_are_rewritten_only_when_they_change(history):
+def test_results_read_back_whole_or_not_at_all(history):
     id = new_launch_id("scan")
     assert history.read_results(id) is None
     done = Trial("a", {"clip": math.inf, "net": {"act": "a\nb"}}, "done", 1, "done", metric=0.0, best=0.0)
@@ -145,9 +145,6 @@ def test_results_read_back_and_are_rewritten_only_when_they_change(history):
     path = history.results_path(id)
     assert history.read_results(id)[0] == done
     assert "private" not in path.read_text()
-    inode = path.stat().st_ino
-    history.write_results(id, [done, failed], summary)
-    assert path.stat().st_ino == inode
 
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
     with pytest.raises(Refusal, match="1 of 2 trials"):

@@ -22,7 +22,10 @@ def test_a_grid_runs_each_point_once_and_is_recorded(project):
     assert "first launch of lr-scan" in shown
     assert "loss 1 at x=1" in shown
 
+    [results] = project.root.glob("sweep_history/*.results.jsonl")
+    written = results.stat().st_mtime_ns
     status = project.status()
+    assert results.stat().st_mtime_ns == written
     assert (status["commit"], status["counts"]["done"]) == (commit, 3)
     assert by_x(status, "metric") == {1: 1, 2: 4, 3: 9}
     for trial in status["trials"]:
