@@ -24,7 +24,7 @@ def follow(launch: Launch, every_s: float) -> Iterator[Survey]:
             if not active:
                 return
             if launch.record.trials and not found.unfinished:
-                queued = ((job.job, job.target) for job in active if job.state.phase == "queued")
+                queued = ((job.job, job.target) for job in active if job.is_waiting)
                 for target, needless in by_target(queued):
                     target.cancel(needless)
             took_s = max(time.process_time() - busy_from, (time.monotonic() - before) / 10)

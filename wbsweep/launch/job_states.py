@@ -27,6 +27,11 @@ class JobStatus:
         return self.agent is not None and self.agent.left and not self.agent.preempted
 
     @property
+    def is_waiting(self) -> bool:
+        """A target may be slow to report that a job has started."""
+        return self.state.phase == "queued" and not (self.agent and self.agent.alive)
+
+    @property
     def active(self) -> bool:
         return not self.state.over and not (self.state.phase == "unknown" and self.has_left)
 

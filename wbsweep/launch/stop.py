@@ -43,7 +43,7 @@ def stop(launch: Launch, names: Sequence[str] = (), drain: bool = False, wait: b
                 _cancel((job, target) for job, target in recorded_jobs(launch) if job.name not in ended)
             raise
         chosen = [job for job in ([find_job(jobs, name) for name in names] or jobs) if job.active]
-        to_cancel = [job for job in chosen if not drain or job.state.phase == "queued"]
+        to_cancel = [job for job in chosen if not drain or job.is_waiting]
         try:
             if chosen:
                 # First, so that the agents take the signal for a stop and not for a preemption.

@@ -63,7 +63,10 @@ def server_view(launch: Launch, trials: list[Trial]) -> ServerView:
     if launch.sweep.method != "grid":
         return ServerView(len(runs), [], [])
     ours = {trial.id: trial.params for trial in trials}
-    counts = Counter(point_id(ours.get(run.id) or _swept_params(launch, run)) for run in runs)
+    # The server may not list a run that it handed out and that we did not start.
+    declined = {run: ours[trial] for run, trial in launch.folder.ledger.doubled.items() if trial in ours}
+    listed = {run.id: ours.get(run.id) or _swept_params(launch, run) for run in runs}
+    counts = Counter(map(point_id, (listed | declined).values()))
     grid = [(params, counts[point_id(params)]) for params in ours.values()]
     agents = launch.folder.ledger.agents.values()
     more_may_come = launch.has_folder and (not agents or any(agent.alive for agent in agents))
