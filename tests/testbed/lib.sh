@@ -127,6 +127,11 @@ wait_until() {
   done
 }
 
+# From below the range that the kernel hands out, or another daemon may get it before its own has started.
 free_port() {
-  python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+  local port
+  while port=$((15000 + RANDOM % 15000)); do
+    grep -qsx "$port" "$STATE/../ports" || (: <"/dev/tcp/127.0.0.1/$port") 2>/dev/null || break
+  done
+  echo "$port" | tee -a "$STATE/../ports"
 }
