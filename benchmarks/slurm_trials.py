@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 import time
 
 from benchmarks.harness import Row, assert_done, medians, run, scratch_project
@@ -18,20 +19,19 @@ def rows(scale):
     with scratch_project() as project:
         os.environ["SLURM_CONF"] = conf
         project.grid(range(trials), script="")
-        logs = project.root.parent / "logs"
-        logs.mkdir()
 
         def ours():
             slurm = "--target=slurm", "--slurm.time=30", f"--slurm.sbatch-args={CPUS_FOR_EACH}"
             project.launch(*slurm, "--num-machines", AT_ONCE, "--python", sys.executable, "--wait")
 
         def one_sbatch_each():
+            logs = tempfile.mkdtemp(dir=project.root.parent)
             options = "--job-name=one-each", "--time=30", CPUS_FOR_EACH, f"--output={logs}/%j"
             for x in range(trials):
                 run("sbatch", *options, f"--wrap={sys.executable} train.py --x={x}", cwd=project.root)
             while run("squeue", "--noheader", "--name=one-each"):
                 time.sleep(0.2)
-            assert len(list(logs.iterdir())) == trials
+            assert len(os.listdir(logs)) == trials
 
         seconds = medians(ours, one_sbatch_each)
         assert_done(project, trials)
