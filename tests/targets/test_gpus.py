@@ -144,15 +144,16 @@ print(*reserve(Settings(), 1).devices, end="")
     assert reserved(2) == uuids
 
 
-def test_two_local_launches_share_out_the_gpus_and_give_them_back(install_gpus, project):
+@pytest.mark.parametrize("start", [[], ["--preload", "decimal"]], ids=["cold", "warm"])
+def test_two_local_launches_share_out_the_gpus_and_give_them_back(install_gpus, project, start):
     uuids = install_gpus(IDLE, LOADED, IDLE, IDLE)
     project.grid([1, 2], script=SHOW_GPUS)
 
     def seen_by(launch):
         return sorted(re.findall(r"sees (\S+)\.", project.run("logs", launch).stdout))
 
-    first = project.launch("--detach", "--num-gpus", 2)
-    second = project.launch("--detach", "--gpus-per-trial", 0.5)
+    first = project.launch("--detach", "--num-gpus", 2, *start)
+    second = project.launch("--detach", "--gpus-per-trial", 0.5, *start)
     assert "All GPUs are busy" in project.run("-s", "sweep.yaml", expect=2).output
     wait_for(lambda: len(seen_by(first)) == len(seen_by(second)) == 2)
     assert (seen_by(first), seen_by(second)) == (sorted([uuids[0], uuids[2]]), [uuids[3]] * 2)
