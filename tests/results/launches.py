@@ -21,7 +21,7 @@ def finished(project, trials, *args, sweep=None, outcome="done", **fields):
     """The launch's id."""
     history = History(project.root / "sweep_history")
     record = add(history, *args, trials=len(trials), sweep_text=sweep_text(**sweep or {}), **fields)
-    keep_results(history, Launch(project.root, history, record), trials, outcome)
+    keep_results(Launch(project.root, history, record), trials, outcome)
     return record.id
 
 

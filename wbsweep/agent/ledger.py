@@ -138,7 +138,6 @@ class Ledger:
         self._agents_by_job: dict[str, set[str]] = {}
         self.replaced: set[str] = set()  # by `resume`, so how they ended no longer matters
         self.doubled: dict[str, str] = {}  # a run that was not started -> the trial that has its point
-        self.revision = 0  # grows with each event that can make a trial pending
 
     def refresh(self) -> None:
         self.refresh_orders()
@@ -217,7 +216,6 @@ class Ledger:
         if log.params is None:  # another event may have named it first, out of the plan's order
             self.trials[trial] = self.trials.pop(trial)
         log.params = params
-        self.revision += 1
 
     def _on_reuse(self, trial: str, params: Params, origin: str, reading: Event, **_: Any) -> None:
         log = self._trial(trial)
@@ -239,7 +237,6 @@ class Ledger:
         log.again_after = max(log.again_after, after)
         if afresh:
             log.afresh_after = max(log.afresh_after, after)
-        self.revision += 1
 
     def _on_halt(self, trial: str, attempt: int, reason: Reason, **_: Any) -> None:
         self._attempt(trial, attempt).halt = reason
@@ -261,7 +258,6 @@ class Ledger:
         log = self._agent(agent)
         if log.gone in (None, "lost"):  # any other reason says more
             log.gone, log.gone_detail = reason, detail
-        self.revision += 1
 
     # From agents.
 
@@ -290,8 +286,6 @@ class Ledger:
         record.reason, record.ended, record.detail = reason, time, more.get("detail", "")
         if "reading" in more:
             record.reading = Reading(**more["reading"])
-        if reason != "done":
-            self.revision += 1
 
     def _on_imports(self, seconds: dict[str, float], **_: Any) -> None:
         self.import_seconds = seconds
@@ -305,4 +299,3 @@ class Ledger:
     def _on_bye(self, agent: str, trouble: str = "", preempted: bool = False, **_: Any) -> None:
         log = self._agent(agent)
         log.left, log.trouble, log.preempted = True, trouble, preempted
-        self.revision += 1

@@ -69,14 +69,14 @@ def plan_jobs(
     variables = job_variables(settings, launch.sweep, account, credentials, target.on_this_machine)
     has_process = controller == "local" and bool(needs_process(launch.sweep, settings))
     needs = Needs(
-        count,
-        controller,
-        has_process,
-        secret_names(settings, variables),
-        _links(launch),
-        dry_run,
-        tuple(variables),
-        launch.manifest.python,
+        jobs=count,
+        controller=controller,
+        controller_process=has_process,
+        secrets=secret_names(settings, variables),
+        links=_links(launch),
+        dry_run=dry_run,
+        variables=tuple(variables),
+        python=launch.manifest.python,
     )
     placement = target.check(needs)
     check_job_template(settings, (*settings.setup, *placement.setup))

@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from wbsweep.history.folder import History
 from wbsweep.history.results_file import Best, Environment, Summary
 from wbsweep.launch.handle import Launch
 from wbsweep.results.ranking import best
 from wbsweep.store.trial import Trial
 
 
-def keep_results(history: History, launch: Launch, trials: Sequence[Trial], outcome: str) -> None:
+def keep_results(launch: Launch, trials: Sequence[Trial], outcome: str) -> None:
     summary = summarize(launch, trials, outcome, environments_of(launch))
     if summary != final_summary(launch):  # trials change only with new jobs, which change the summary
-        history.write_results(launch.id, trials, summary)
+        launch.history.write_results(launch.id, trials, summary)
 
 
 def summarize(

@@ -24,8 +24,9 @@ def reuse_key(launch: Launch) -> str:
     setup = (*settings.setup, *getattr(getattr(settings, record.target, None), "setup", ()))
     named = envvar_names([*launch.manifest.command, *settings.env.values()])
     variables = {name: os.environ.get(name, "") for name in named}
+    secret = secret_names(settings, variables)
     what_runs = [
-        {name: value for name, value in variables.items() if name not in secret_names(settings, variables)},
+        {name: value for name, value in variables.items() if name not in secret},
         *(record.code.fingerprint, record.image, settings.python, settings.job_template, setup, settings.env),
         *(launch.manifest.command, launch.sweep.program, settings.workdir, launch.manifest.links),
     ]

@@ -120,5 +120,5 @@ def surveyed(launch: Launch, jobs: list[JobStatus]) -> Survey:
     if launch.has_folder and not found.active and launch.is_in_history:
         with contextlib.suppress(OSError):  # reading must work on a read-only or full disk
             launch.update_history()
-            keep_results(launch.history, launch, found.trials, found.outcome)
+            keep_results(launch, found.trials, found.outcome)
     return found

@@ -77,7 +77,9 @@ def server_view(launch: Launch, trials: list[Trial]) -> ServerView:
 def _runs(launch: Launch) -> list[ServerRun]:
     """A launch is watched twice a second, but the server is asked only now and then, and as agents leave."""
     account, path = account_of(launch), launch.record.wandb_sweep
-    moment = (time.monotonic() // _ASK_EVERY_S, launch.folder.ledger.revision)
+    agents = launch.folder.ledger.agents.values()
+    departures = tuple((agent.left, agent.gone) for agent in agents if not agent.alive)
+    moment = (time.monotonic() // _ASK_EVERY_S, departures)
     return _runs_at(account, path, moment) if account and path else []
 
 
